@@ -1,0 +1,36 @@
+# DATA and PORT place the sandbox; BENCH passes flags to the benchmark.
+DATA ?= .sandbox
+PORT ?= 8400
+BENCH ?=
+
+.PHONY: build dev test lint bench deps clean
+
+build:
+	@test -x bin/tallyline-sandbox || echo "The first build compiles the Temporal server, and takes about five minutes on two cores. Later builds take seconds."
+	@scripts/with-progress "Building bin/tallyline and bin/tallyline-sandbox" go build -o bin/ ./cmd/...
+
+dev: deps build
+	@exec bin/tallyline-sandbox --data "$(DATA)" --port $(PORT) --demo
+
+# One package at a time: several start a PostgreSQL of their own, and some measure time-outs.
+test: build
+	@scripts/install-packages test
+	go test -race -p 1 $$(go list ./... | grep -v -e /test/e2e -e /cmd/tallyline-sandbox -e /sandbox/temporalserver)
+	go test -count 1 -timeout 20m ./test/e2e
+
+lint: bin/golangci-lint
+	go mod tidy -diff
+	go vet ./...
+	bin/golangci-lint run
+
+bench: deps build
+	go run ./test/bench $(BENCH)
+
+deps:
+	@scripts/install-packages
+
+bin/golangci-lint: tools/go.mod tools/go.sum
+	@scripts/with-progress "Building golangci-lint" go -C tools build -o ../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+
+clean:
+	rm -rf bin

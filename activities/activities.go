@@ -1,0 +1,57 @@
+// Package activities holds each side effect of a workflow. Every one reads the movement's row first,
+// so it is safe to run any number of times, in any order, from any run.
+package activities
+
+import (
+	"context"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/tallyline/tallyline/internal/accountlink"
+	"github.com/tallyline/tallyline/internal/id"
+	"github.com/tallyline/tallyline/internal/movement"
+	"github.com/tallyline/tallyline/internal/provider"
+	"github.com/tallyline/tallyline/internal/refusal"
+)
+
+// NoSuchMovement is the type of the one activity error that ends a workflow.
+const NoSuchMovement = "NoSuchMovement"
+
+// Activities are methods on their dependencies.
+type Activities struct {
+	Movements *movement.Engine
+	Banks     *provider.Registry
+	Links     *accountlink.Store
+}
+
+// Result is what every activity returns. It enters the history, so it never carries a permission.
+type Result struct {
+	movement.Progress
+	// Evidence, if any, is for Settle.
+	Evidence *movement.Evidence `json:"evidence,omitempty"`
+	// Busy says that the bank had no room in the fast lane, and that nothing was done.
+	Busy bool `json:"busy,omitempty"`
+}
+
+// CheckAccountLink ends a movement whose link has lapsed or whose deadline has passed, if nothing was sent.
+func (a *Activities) CheckAccountLink(ctx context.Context, movementID id.Movement) (Result, error) {
+	return resultOf(a.Movements.CheckAccount(ctx, movementID))
+}
+
+// Authorize ends a movement to which its owner has lost the right, if nothing was sent.
+func (a *Activities) Authorize(ctx context.Context, movementID id.Movement) (Result, error) {
+	return resultOf(a.Movements.Authorize(ctx, movementID))
+}
+
+// Settle hands evidence to the sequencer, which commits status, posting and event together.
+func (a *Activities) Settle(ctx context.Context, movementID id.Movement, evidence movement.Evidence) (Result, error) {
+	return resultOf(a.Movements.Settle(ctx, movementID, evidence))
+}
+
+func resultOf(m movement.Movement, err error) (Result, error) {
+	if refusal.Is(err, refusal.NotFound) {
+		return Result{}, temporal.NewNonRetryableApplicationError(err.Error(), NoSuchMovement, nil)
+	}
+	return Result{Progress: m.Progress(time.Now())}, err
+}

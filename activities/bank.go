@@ -1,0 +1,72 @@
+package activities
+
+import (
+	"context"
+
+	"go.temporal.io/sdk/activity"
+
+	"github.com/tallyline/tallyline/internal/id"
+	"github.com/tallyline/tallyline/internal/movement"
+	"github.com/tallyline/tallyline/internal/provider"
+)
+
+// SendOnce opens the attempt and sends it. The two are one activity, so that the permission to send
+// never enters a history that a reset could replay.
+func (a *Activities) SendOnce(ctx context.Context, movementID id.Movement, institution id.Institution) (Result, error) {
+	bank, err := a.Banks.Bank(ctx, institution)
+	if err != nil {
+		return Result{}, err
+	}
+	permit, ok := bank.Reserve(ctx, laneOf(ctx))
+	if !ok {
+		return a.turnedAway(ctx, movementID)
+	}
+	defer permit.Release()
+
+	m, permitted, err := a.Movements.OpenAttempt(ctx, movementID, institution, bank.Terms)
+	if !permitted {
+		return resultOf(m, err)
+	}
+	accountNumber, err := a.Links.AccountNumber(ctx, m.Link)
+	if err != nil {
+		activity.GetLogger(ctx).Error("cannot read the account to debit", "error", err)
+		return observed(m, provider.NotSent(m.Attempt(), "the account's details could not be read")), nil
+	}
+	return observed(m, permit.Debit(ctx, m.Attempt(), accountNumber)), nil
+}
+
+// AskBank asks what became of the open attempt.
+func (a *Activities) AskBank(ctx context.Context, movementID id.Movement, institution id.Institution) (Result, error) {
+	m, err := a.Movements.Read(ctx, movementID)
+	if result, err := resultOf(m, err); err != nil || result.Next != movement.NextAsk || m.Institution != institution {
+		return result, err
+	}
+	bank, err := a.Banks.Bank(ctx, institution)
+	if err != nil {
+		return Result{}, err
+	}
+	evidence, ok := bank.Query(ctx, laneOf(ctx), m.Attempt())
+	if !ok {
+		return a.turnedAway(ctx, movementID)
+	}
+	return observed(m, evidence), nil
+}
+
+// turnedAway sends a fast-lane caller to the slow lane, and a slow-lane caller to its timer.
+func (a *Activities) turnedAway(ctx context.Context, movementID id.Movement) (Result, error) {
+	if laneOf(ctx) == provider.FastLane {
+		return Result{Busy: true}, nil
+	}
+	return resultOf(a.Movements.Postpone(ctx, movementID))
+}
+
+func laneOf(ctx context.Context) provider.Lane {
+	if activity.GetInfo(ctx).IsLocalActivity {
+		return provider.FastLane
+	}
+	return provider.SlowLane
+}
+
+func observed(m movement.Movement, evidence movement.Evidence) Result {
+	return Result{Progress: movement.Progress{Status: m.Status, Institution: m.Institution}, Evidence: &evidence}
+}

@@ -1,0 +1,41 @@
+package rest
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/tallyline/tallyline/internal/id"
+)
+
+type bankWebhook struct {
+	Institution id.Institution `path:"institution"`
+	RawBody     []byte         `contentType:"application/json"`
+}
+
+func (s *server) bankRoutes() {
+	route(s, anyone, huma.Operation{
+		Method: http.MethodPost, Path: "/v1/bank-webhooks/{institution}", Summary: "Report on a request",
+		Description: "For banks. The Standard Webhooks signature is the credential. The answer comes once the report is stored.",
+		Metadata:    map[string]any{rawBody: true},
+	}, func(ctx context.Context, c call, in *bankWebhook) (*struct{}, error) {
+		bank, err := s.Banks.Bank(ctx, in.Institution)
+		if err != nil {
+			return nil, err
+		}
+		evidence, err := bank.ReadWebhook(c.header, in.RawBody)
+		if err != nil {
+			return nil, err
+		}
+		movementID, err := s.Movements.FindByReference(ctx, bank.ID, evidence.Reference)
+		if err != nil {
+			return nil, err
+		}
+		if _, err := s.Movements.Settle(ctx, movementID, evidence); err != nil {
+			return nil, err
+		}
+		s.Launcher.Nudge(ctx, movementID)
+		return &struct{}{}, nil
+	})
+}

@@ -1,0 +1,54 @@
+// Package api is the product's HTTP server.
+package api
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/tallyline/tallyline/api/rest"
+)
+
+const drainTimeout = 10 * time.Second
+
+// Handler returns every route.
+func Handler(services rest.Services) http.Handler {
+	gin.SetMode(gin.ReleaseMode)
+	router := gin.New()
+	router.ForwardedByClientIP = false // gin would believe any caller's X-Forwarded-For.
+	router.HandleMethodNotAllowed = true
+	router.RedirectTrailingSlash = false
+	rest.Mount(router, services)
+	return router
+}
+
+// Serve answers on listener until ctx ends, then lets the requests in hand finish.
+func Serve(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
+	server := &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 5 * time.Second,
+		ReadTimeout:       15 * time.Second,
+		WriteTimeout:      30 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    32 << 10,
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
+	defer cancel()
+	if err := server.Shutdown(drain); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return server.Close()
+}

@@ -1,0 +1,73 @@
+// Command tallyline is the product: its server, and the commands that operators run beside it.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/tallyline/tallyline/internal/database"
+	"github.com/tallyline/tallyline/internal/movement"
+	"github.com/tallyline/tallyline/internal/payment"
+	"github.com/tallyline/tallyline/internal/secret"
+	"github.com/tallyline/tallyline/migrations"
+)
+
+type cli struct {
+	Serve   serveCommand   `cmd:"" help:"Run the API and the worker."`
+	Migrate migrateCommand `cmd:"" help:"Bring the database schema up to date."`
+	Verify  verifyCommand  `cmd:"" help:"Replay the journal, and check chain, balances, holds and statuses."`
+	Admin   adminCommand   `cmd:"" help:"Manage institutions and callers."`
+}
+
+var rulebook = movement.Rulebook{movement.Payment: payment.Rules{}}
+
+func main() {
+	command := kong.Parse(&cli{}, kong.Name("tallyline"), kong.DefaultEnvars("TALLYLINE"),
+		kong.Description("Tallyline moves money between bank accounts exactly once."))
+	command.FatalIfErrorf(run(command))
+}
+
+func run(command *kong.Context) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	command.BindTo(ctx, (*context.Context)(nil))
+	return command.Run()
+}
+
+type databaseFlags struct {
+	DatabaseURL string `required:"" placeholder:"URL" help:"PostgreSQL connection URL."`
+}
+
+// open returns a pool on a schema that this build knows.
+func (f databaseFlags) open(ctx context.Context) (*pgxpool.Pool, error) {
+	db, err := database.Open(ctx, f.DatabaseURL)
+	if err != nil {
+		return nil, err
+	}
+	if err := migrations.Check(ctx, db); err != nil {
+		db.Close()
+		return nil, err
+	}
+	return db, nil
+}
+
+type keyFlags struct {
+	EncryptionKeys []string `required:"" placeholder:"KEY" help:"Keys for secrets at rest, newest first: 32 bytes each, in base64."`
+}
+
+func (f keyFlags) keyring() (*secret.Keyring, error) {
+	return secret.NewKeyring(f.EncryptionKeys)
+}
+
+func printJSON[Value any](value Value) error {
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}

@@ -1,0 +1,62 @@
+// Package id gives each kind of object its own id type, so that one cannot stand in for another.
+package id
+
+import (
+	"crypto/rand"
+	"strings"
+
+	"github.com/oklog/ulid/v2"
+)
+
+type (
+	// Principal names a caller: a merchant or a payer. Its prefix tells which.
+	Principal string
+	// Movement names something that moves money. It is also the id of that movement's workflow.
+	Movement string
+	// Link names a payer's permission to use one bank account.
+	Link string
+	// Mandate names a payer's standing permission for one merchant to debit one link.
+	Mandate string
+	// Institution is the short name that an operator gave a bank.
+	Institution string
+	// Evidence names one observation of what a bank did.
+	Evidence string
+	// Event names an entry of the outbox.
+	Event string
+	// Endpoint names a webhook receiver.
+	Endpoint string
+)
+
+// NewMerchant returns a fresh merchant id.
+func NewMerchant() Principal { return Principal(fresh("mer")) }
+
+// NewPayer returns a fresh payer id.
+func NewPayer() Principal { return Principal(fresh("usr")) }
+
+// NewPayment returns a fresh payment intent id.
+func NewPayment() Movement { return Movement(fresh("pi")) }
+
+// NewLink returns a fresh account link id.
+func NewLink() Link { return Link(fresh("al")) }
+
+// NewMandate returns a fresh mandate id.
+func NewMandate() Mandate { return Mandate(fresh("man")) }
+
+// NewEvidence returns a fresh evidence id.
+func NewEvidence() Evidence { return Evidence(fresh("evd")) }
+
+// NewEvent returns a fresh event id.
+func NewEvent() Event { return Event(fresh("evt")) }
+
+// NewEndpoint returns a fresh webhook endpoint id.
+func NewEndpoint() Endpoint { return Endpoint(fresh("we")) }
+
+// Unique returns a ULID: the time, which keeps index inserts local, then 80 bits that nobody can
+// guess from a neighbouring id.
+func Unique() string {
+	return ulid.MustNew(ulid.Now(), rand.Reader).String()
+}
+
+func fresh(prefix string) string {
+	return prefix + "_" + strings.ToLower(Unique())
+}

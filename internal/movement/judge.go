@@ -1,0 +1,114 @@
+package movement
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	// maxClockSkew is how far a bank's clock may be from ours before we stop believing its answers.
+	maxClockSkew = 5 * time.Minute
+	// expiryMargin covers a request that the bank admitted just before its expiry and has yet to book.
+	expiryMargin = 5 * time.Second
+)
+
+var outcomesBySource = map[Source][]Outcome{
+	FromReply:   {Executed, Declined, Pending, AwaitingPayer, NoAnswer, NotSent},
+	FromQuery:   {Executed, Declined, Pending, AwaitingPayer, NoAnswer, NoRecord},
+	FromWebhook: {Executed, Declined, Pending, AwaitingPayer},
+}
+
+// judge returns the attempt as it stands in the light of the evidence.
+func (a Attempt) judge(e Evidence, now time.Time) (Attempt, Verdict) {
+	verdict := a.authenticate(e, now)
+	if verdict == Accepted {
+		a, verdict = a.weigh(e, now)
+	}
+	// Whatever was wrong with the answer, the call that we made about this send is over without a result.
+	if verdict != Accepted && a.State == Sent && e.Send == a.Sends {
+		a.State = InDoubt
+	}
+	return a, verdict
+}
+
+// authenticate checks that the evidence is about this very request, from one who can know.
+func (a Attempt) authenticate(e Evidence, now time.Time) Verdict {
+	switch {
+	case e.Institution != a.Institution || !slices.Contains(outcomesBySource[e.Source], e.Outcome):
+		return WrongSource
+	case e.Outcome == NoAnswer || e.Outcome == NotSent:
+		return Accepted
+	case e.Echo != a.Reference:
+		return WrongReference
+	case e.Outcome != NoRecord && e.Amount.Currency != a.Amount.Currency:
+		return WrongCurrency
+	case e.Outcome != NoRecord && e.Amount.Minor != a.Amount.Minor:
+		return WrongAmount
+	case e.ObservedAt.Before(a.OpenedAt.Add(-maxClockSkew)) || e.ObservedAt.After(now.Add(maxClockSkew)):
+		return ImplausibleTime
+	}
+	return Accepted
+}
+
+func (a Attempt) weigh(e Evidence, now time.Time) (Attempt, Verdict) {
+	if e.Outcome == Declined && e.Source == FromReply && a.Resent {
+		return a, RefusedResend // It says nothing about the other send.
+	}
+	if a.State.concluded() {
+		return a, a.compareWithConclusion(e)
+	}
+	switch e.Outcome {
+	case Executed:
+		a.State = Done
+	case Declined:
+		a.State = Refused
+	case Pending, AwaitingPayer:
+		if e.ObservedAt.Before(a.ObservedAt) {
+			return a, Stale
+		}
+		a.State, a.ObservedAt = Acknowledged, e.ObservedAt
+		if e.Outcome == AwaitingPayer {
+			a.State = Unconfirmed
+		}
+	case NoAnswer, NotSent, NoRecord:
+		return a.weighAbsence(e, now)
+	}
+	return a, Accepted
+}
+
+func (a Attempt) compareWithConclusion(e Evidence) Verdict {
+	switch {
+	case e.Outcome != Executed && e.Outcome != Declined:
+		return Stale
+	case (e.Outcome == Executed) != (a.State == Done):
+		return ContradictsFinal
+	}
+	return Accepted
+}
+
+// weighAbsence handles evidence that something did not happen. It holds only for the send that it was
+// gathered about: a reset can replay it after the next send.
+func (a Attempt) weighAbsence(e Evidence, now time.Time) (Attempt, Verdict) {
+	if e.Send != a.Sends || a.State == Unsent {
+		return a, Stale
+	}
+	// A sender may be frozen with the request in its hand, so "no record" is proof only once the bank
+	// would refuse that request, by its clock and by ours.
+	deadAt := a.ExpiresAt.Add(expiryMargin)
+	provesLapse := e.Outcome == NoRecord && a.ExpiryBinds && e.ObservedAt.After(deadAt) && now.After(deadAt)
+	switch {
+	case a.State.atBank() && provesLapse:
+		return a, ContradictsBank
+	case a.State.atBank() && e.Outcome != NoAnswer:
+		return a, Stale
+	case provesLapse:
+		a.State = Lapsed
+	case e.Outcome == NoRecord:
+		a.State = NotOnRecord
+	case e.Outcome == NotSent && !a.Resent:
+		a.State = Unsent
+	case a.State == Sent:
+		a.State = InDoubt
+	}
+	return a, Accepted
+}

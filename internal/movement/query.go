@@ -1,0 +1,84 @@
+package movement
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/tallyline/tallyline/internal/id"
+	"github.com/tallyline/tallyline/internal/page"
+	"github.com/tallyline/tallyline/internal/refusal"
+)
+
+// Get returns one of an owner's movements, without its attempts. Someone else's does not exist.
+func (e *Engine) Get(ctx context.Context, owner id.Principal, kind Kind, movementID id.Movement) (Movement, error) {
+	rows, _ := e.db.Query(ctx, selectMovements+`WHERE id = $1`, movementID)
+	m, err := pgx.CollectOneRow(rows, scanMovement)
+	if errors.Is(err, pgx.ErrNoRows) || (err == nil && (m.Owner != owner || m.Kind != kind)) {
+		return Movement{}, notFound(movementID)
+	}
+	return m, err
+}
+
+// Filter narrows a list. A zero field lets everything through.
+type Filter struct {
+	Status        Status
+	OrderRef      string
+	CreatedFrom   time.Time
+	CreatedBefore time.Time
+}
+
+// List returns a page of an owner's movements, newest first, each as view shows it. The cursor is the
+// id of the last one seen, so movements created meanwhile neither repeat nor hide any.
+func List[View any](ctx context.Context, e *Engine, owner id.Principal, kind Kind, filter Filter, request page.Request, view func(Movement) View) (page.List[View], error) {
+	args := []any{owner, request.Limit + 1}
+	// The kind is one of our constants. Spelled out, it lets the planner use partial indexes.
+	where := `WHERE owner_id = $1 AND kind = '` + string(kind) + `'`
+	and := func(condition string, values ...any) {
+		places := make([]any, len(values))
+		for i := range values {
+			places[i] = len(args) + i + 1
+		}
+		where += " AND " + fmt.Sprintf(condition, places...)
+		args = append(args, values...)
+	}
+	if filter.OrderRef != "" {
+		// An order has few movements. Finding them first keeps the planner from walking all of the owner's.
+		and(`order_ref = $%d`, filter.OrderRef)
+		where = `WHERE id = ANY(ARRAY(SELECT id FROM movements ` + where + `))`
+	}
+	if filter.Status != "" {
+		and(`status = $%d`, filter.Status)
+	}
+	if !filter.CreatedFrom.IsZero() {
+		and(`created_at >= $%d`, filter.CreatedFrom)
+	}
+	if !filter.CreatedBefore.IsZero() {
+		and(`created_at < $%d`, filter.CreatedBefore)
+	}
+	if request.Cursor != "" {
+		last, err := e.Get(ctx, owner, kind, id.Movement(request.Cursor))
+		if refusal.Is(err, refusal.NotFound) {
+			err = refusal.Invalid("cursor", "must be the next_cursor of an earlier page of this list")
+		}
+		if err != nil {
+			return page.List[View]{}, err
+		}
+		and(`(created_at, id) < ($%d, $%d)`, last.CreatedAt, last.ID)
+	}
+	rows, _ := e.db.Query(ctx, selectMovements+where+` ORDER BY created_at DESC, id DESC LIMIT $2`, args...)
+	found, err := pgx.CollectRows(rows, scanMovement)
+	return page.Of(found, request.Limit, view, func(m Movement) string { return string(m.ID) }), err
+}
+
+// Overdue returns up to limit movements that were due more than grace ago, in order of due time and id,
+// starting after the given one.
+func (e *Engine) Overdue(ctx context.Context, grace time.Duration, after Movement, limit int) ([]Movement, error) {
+	rows, _ := e.db.Query(ctx, selectMovements+`
+		WHERE due_at < now() - $1::interval AND (due_at, id) > ($2, $3) ORDER BY due_at, id LIMIT $4`,
+		grace, after.DueAt, after.ID, limit)
+	return pgx.CollectRows(rows, scanMovement)
+}

@@ -1,0 +1,106 @@
+package movement
+
+import (
+	"context"
+	"time"
+
+	"github.com/tallyline/tallyline/internal/id"
+	"github.com/tallyline/tallyline/sequencer"
+)
+
+// check is one of the Rules that can stop a step.
+type check func(Rules, *sequencer.Batch, Movement) FailureCode
+
+func allChecks(rules Rules, b *sequencer.Batch, m Movement) FailureCode {
+	account, authority := rules.CheckAccount(b, m), rules.Authorize(b, m)
+	if account != "" {
+		return account
+	}
+	return authority
+}
+
+// CheckAccount stops a step that is past its deadline, or whose account can no longer be used.
+func (e *Engine) CheckAccount(ctx context.Context, movementID id.Movement) (Movement, error) {
+	return e.recheck(ctx, movementID, Rules.CheckAccount)
+}
+
+// Authorize stops a step to which its owner no longer has a right.
+func (e *Engine) Authorize(ctx context.Context, movementID id.Movement) (Movement, error) {
+	return e.recheck(ctx, movementID, Rules.Authorize)
+}
+
+func (e *Engine) recheck(ctx context.Context, movementID id.Movement, passes check) (Movement, error) {
+	return e.watchers.tell(sequencer.SubmitIfNeeded(ctx, e.sequencer,
+		about(movementID, func(b *sequencer.Batch, m Movement) (decision, error) {
+			if stopped, ok := e.stop(b, m, passes); ok {
+				return e.advance(b, m, stopped)
+			}
+			return decision{Result: m}, nil
+		})))
+}
+
+// stop returns the movement with its step given up, if the step waits to be sent and may not be.
+func (e *Engine) stop(b *sequencer.Batch, m Movement, passes check) (Movement, bool) {
+	rules, attempt := e.rules[m.Kind], m.Attempt()
+	expired := attempt.State.NothingSent() && !b.Now.Before(m.ExpiresAt)
+	var failure FailureCode
+	switch next := m.next(b.Now); {
+	case next == NextWait && expired:
+		failure = Expired
+	case next == NextSend && expired:
+		failure = NeverSent
+	case next == NextSend:
+		failure = passes(rules, b, m)
+	}
+	switch {
+	case failure == "":
+		return m, false
+	case attempt.State.NothingSent():
+		return rules.Conclude(m, failure), true
+	}
+	// The first send may yet arrive, so nothing can be claimed. It is only not sent again.
+	attempt.ResendUntil = time.Time{}
+	return m.withAttempt(attempt), true
+}
+
+// OpenAttempt makes every check again under the lock, and commits the attempt. If permitted is true,
+// the caller, and nobody else, may send the attempt's request, once. The permission exists only in the
+// caller's memory: it must never be stored or returned to a workflow.
+func (e *Engine) OpenAttempt(ctx context.Context, movementID id.Movement, bank id.Institution, terms Terms) (m Movement, permitted bool, err error) {
+	sender, reference := id.Unique(), Reference(id.Unique())
+	m, err = e.submit(ctx, about(movementID, func(b *sequencer.Batch, m Movement) (decision, error) {
+		attempt := m.Attempt()
+		if attempt.Sender == sender || m.next(b.Now) != NextSend || m.Institution != bank {
+			return decision{Result: m}, nil
+		}
+		if stopped, ok := e.stop(b, m, allChecks); ok {
+			return e.advance(b, m, stopped)
+		}
+		opened := m
+		if attempt.State == "" {
+			attempt = Attempt{Step: m.Step, Institution: bank, Reference: reference, Amount: m.Amount}
+		}
+		if attempt.State.NothingSent() {
+			opened = opened.withAttempt(attempt.open(sender, terms, b.Now))
+		} else {
+			opened = opened.withAttempt(attempt.resend(sender))
+		}
+		opened.DueAt = b.Now.Add(terms.Timeout)
+		return e.advance(b, m, opened)
+	}))
+	attempt := m.Attempt()
+	return m, err == nil && attempt.Sender == sender && !attempt.State.concluded(), err
+}
+
+// Postpone records that the step has to wait for its bank, unless it has waited too long.
+func (e *Engine) Postpone(ctx context.Context, movementID id.Movement) (Movement, error) {
+	return e.submit(ctx, about(movementID, func(b *sequencer.Batch, m Movement) (decision, error) {
+		if stopped, ok := e.stop(b, m, allChecks); ok {
+			return e.advance(b, m, stopped)
+		}
+		if next := m.next(b.Now); next != NextSend && next != NextAsk {
+			return decision{Result: m}, nil
+		}
+		return e.advance(b, m, m.wait(b.Now))
+	}))
+}

@@ -1,0 +1,89 @@
+package movement
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tallyline/tallyline/ledger"
+)
+
+// Change is all that follows from one step of a movement's life. It commits as a whole.
+type Change struct {
+	Before, After Movement
+	Posting       *ledger.Posting
+}
+
+// announces reports whether the owner hears of the change. Whoever has just created a movement knows
+// that it is processing.
+func (c Change) announces() bool {
+	return c.After.Version != c.Before.Version && (c.Before.Status != "" || c.After.Status != Processing)
+}
+
+// Transition is the one way in which a bank's word changes a movement, whatever its source. Evidence
+// that is refused changes no status, except that a send which it leaves without an answer is UNKNOWN.
+func Transition(rules Rules, m Movement, e Evidence, now time.Time) (Change, Verdict, error) {
+	before := m.findAttempt(func(a Attempt) bool { return a.Reference == e.Reference })
+	if before.State == "" {
+		return Change{Before: m, After: m}, WrongReference, nil
+	}
+	after, verdict := before.judge(e, now)
+	if m.Status.Final() || before.Step != m.Step {
+		// The step is over, perhaps given up as never sent. A final status stands whatever comes later.
+		if !before.State.concluded() && (after.State == Done || after.State.atBank()) {
+			verdict = ContradictsFinal
+		}
+		return Change{Before: m, After: m}, verdict, nil
+	}
+
+	next := m.withAttempt(after)
+	if before.State == Sent && !before.Resent && after.State != Unsent {
+		next.Waits = 0 // However long it waited to be sent, the first query comes soon.
+	}
+	switch after.State {
+	case Done:
+		next = rules.Conclude(next, "")
+	case Refused:
+		next = rules.Conclude(next, e.Failure)
+	case Lapsed:
+		next = rules.Conclude(next, NotExecuted)
+	case InDoubt, NotOnRecord:
+		next = next.Become(Unknown).wait(now)
+	case Acknowledged, Unsent:
+		next = next.Become(Processing).wait(now)
+	case Unconfirmed:
+		if verdict == Accepted && e.Outcome == AwaitingPayer {
+			next.Status, next.Action = RequiresAuth, Action{Reason: BankConfirmation, URL: e.ConfirmationURL}
+		}
+		next = next.wait(now)
+	case Sent: // The evidence was about an earlier send.
+	}
+	change, err := Advance(rules, m, next, now)
+	return change, verdict, err
+}
+
+// Advance checks a move against the table of legal ones, raises the version, and works out the posting.
+// Every write of a movement passes through it.
+func Advance(rules Rules, before, after Movement, now time.Time) (Change, error) {
+	if after.Status != before.Status {
+		if !before.Status.mayBecome(after.Status) {
+			return Change{}, fmt.Errorf("%s cannot go from %q to %q", after.ID, before.Status, after.Status)
+		}
+		after.Version, after.UpdatedAt = before.Version+1, now
+	}
+	if after.Status.Final() {
+		after.DueAt = time.Time{}
+	}
+	change := Change{Before: before, After: after}
+	posted := rules.Postings(before)
+	for _, posting := range rules.Postings(after) {
+		if slices.ContainsFunc(posted, func(p ledger.Posting) bool { return p.Key == posting.Key }) {
+			continue
+		}
+		if change.Posting != nil {
+			return Change{}, fmt.Errorf("%s would need two postings to go from %q to %q", after.ID, before.Status, after.Status)
+		}
+		change.Posting = &posting
+	}
+	return change, nil
+}

@@ -1,0 +1,114 @@
+package movement
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/tallyline/tallyline/internal/id"
+	"github.com/tallyline/tallyline/ledger"
+)
+
+const verifyPage = 1000
+
+// Verify checks that each movement's status agrees with its attempts and its postings, and that no
+// posting up to head has lost its movement. It returns how many movements it checked.
+func Verify(ctx context.Context, db *pgxpool.Pool, rules Rulebook, head ledger.Seq) (int, error) {
+	checked := 0
+	for after := id.Movement(""); ; {
+		var batch []Movement
+		// One short snapshot per page: a status and its posting commit together.
+		err := pgx.BeginTxFunc(ctx, db, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) (err error) {
+			batch, err = verifyAfter(ctx, tx, rules, after)
+			return err
+		})
+		if err != nil {
+			return 0, err
+		}
+		checked += len(batch)
+		if len(batch) < verifyPage {
+			return checked, findOrphanPosting(ctx, db, head)
+		}
+		after = batch[len(batch)-1].ID
+	}
+}
+
+func verifyAfter(ctx context.Context, tx pgx.Tx, rules Rulebook, after id.Movement) ([]Movement, error) {
+	rows, _ := tx.Query(ctx, selectMovements+`WHERE id > $1 ORDER BY id LIMIT $2`, after, verifyPage)
+	batch, err := pgx.CollectRows(rows, scanMovement)
+	if err != nil || len(batch) == 0 {
+		return nil, err
+	}
+	ids := make([]id.Movement, len(batch))
+	for i, m := range batch {
+		ids[i] = m.ID
+	}
+	attempts := map[id.Movement][]Attempt{}
+	queries := &pgx.Batch{}
+	queueAttempts(queries, ids, func(of id.Movement, a Attempt) { attempts[of] = append(attempts[of], a) })
+	if err := tx.SendBatch(ctx, queries).Close(); err != nil {
+		return nil, err
+	}
+	// "0" is the character after "/", so the range covers every key of these movements.
+	found, err := ledger.PostingsBetween(ctx, tx, ledger.Key(ids[0]+"/"), ledger.Key(ids[len(ids)-1]+"0"))
+	if err != nil {
+		return nil, err
+	}
+	postings := map[id.Movement][]ledger.Posting{}
+	for _, posting := range found {
+		of, _, _ := strings.Cut(string(posting.Key), "/")
+		postings[id.Movement(of)] = append(postings[id.Movement(of)], posting)
+	}
+	for _, m := range batch {
+		m.Attempts = attempts[m.ID]
+		if err := verifyOne(rules[m.Kind], m, postings[m.ID]); err != nil {
+			return nil, err
+		}
+	}
+	return batch, nil
+}
+
+func verifyOne(rules Rules, m Movement, posted []ledger.Posting) error {
+	if rules == nil {
+		return ledger.Faultf("%s is of the unknown kind %q", m.ID, m.Kind)
+	}
+	state := m.Attempt().State
+	undecided := !state.NothingSent() && !state.concluded()
+	if (m.Status == Succeeded && state != Done) || (m.Status.Unpaid() && (state == Done || undecided)) ||
+		(m.Status == Unknown && !undecided) {
+		return ledger.Faultf("%s is %s, but its attempt at the bank is %q", m.ID, m.Status, state)
+	}
+	expected := rules.Postings(m)
+	for _, posting := range expected {
+		if !slices.ContainsFunc(posted, posting.Equal) {
+			return ledger.Faultf("%s is %s for %s, but posting %s is missing or differs", m.ID, m.Status, m.Amount, posting.Key)
+		}
+	}
+	for _, posting := range posted {
+		if !slices.ContainsFunc(expected, posting.Equal) {
+			return ledger.Faultf("%s is %s, which does not explain posting %s", m.ID, m.Status, posting.Key)
+		}
+	}
+	return nil
+}
+
+func findOrphanPosting(ctx context.Context, db *pgxpool.Pool, head ledger.Seq) error {
+	const page = 20 * verifyPage
+	for after := ledger.Seq(0); after < head; after += page {
+		var orphan *ledger.Key
+		err := db.QueryRow(ctx, `
+			SELECT min(key) FROM postings p
+			WHERE seq > $1 AND seq <= $2 AND key ~ '^[a-z]+_[0-9a-z]{26}/'
+			  AND NOT EXISTS (SELECT FROM movements WHERE id = split_part(p.key, '/', 1))`, after, after+page).Scan(&orphan)
+		if err != nil {
+			return err
+		}
+		if orphan != nil {
+			return ledger.Faultf("posting %s belongs to no movement", *orphan)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,53 @@
+package outbox
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/tallyline/tallyline/internal/id"
+	"github.com/tallyline/tallyline/internal/page"
+	"github.com/tallyline/tallyline/internal/refusal"
+	"github.com/tallyline/tallyline/ledger"
+	"github.com/tallyline/tallyline/sequencer"
+)
+
+const verifyPage = 50_000
+
+// List returns a recipient's events, oldest first. The cursor is a sequence number. Events commit in
+// that order, so a reader that follows it never skips one.
+func List(ctx context.Context, db *pgxpool.Pool, recipient id.Principal, request page.Request) (page.List[Event], error) {
+	var after int64
+	if request.Cursor != "" {
+		var err error
+		if after, err = strconv.ParseInt(request.Cursor, 10, 64); err != nil {
+			return page.List[Event]{}, refusal.Invalid("cursor", "must be a next_cursor, or an event's sequence")
+		}
+	}
+	rows, _ := db.Query(ctx, `SELECT body::json FROM events WHERE recipient_id = $1 AND seq > $2 ORDER BY recipient_id, seq LIMIT $3`,
+		recipient, after, request.Limit+1)
+	events, err := pgx.CollectRows(rows, pgx.RowTo[Event])
+	cursor := func(e Event) string { return strconv.FormatInt(int64(e.Sequence), 10) }
+	return page.Of(events, request.Limit, func(e Event) Event { return e }, cursor), err
+}
+
+// Verify checks that no event is missing, and returns how many there are.
+func Verify(ctx context.Context, db *pgxpool.Pool) (sequencer.EventSeq, error) {
+	var last sequencer.EventSeq
+	if err := db.QueryRow(ctx, `SELECT event_seq FROM journal_head`).Scan(&last); err != nil {
+		return 0, err
+	}
+	for after := sequencer.EventSeq(0); after < last; after += verifyPage {
+		through := min(after+verifyPage, last)
+		var found sequencer.EventSeq
+		if err := db.QueryRow(ctx, `SELECT count(*) FROM events WHERE seq > $1 AND seq <= $2`, after, through).Scan(&found); err != nil {
+			return 0, err
+		}
+		if found != through-after {
+			return 0, ledger.Faultf("%d of the events from %d to %d are missing", through-after-found, after+1, through)
+		}
+	}
+	return last, nil
+}

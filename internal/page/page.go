@@ -1,0 +1,32 @@
+// Package page is the shape that every list shares.
+package page
+
+// Request asks for Limit items after the one that Cursor names.
+type Request struct {
+	Cursor string `query:"cursor" maxLength:"64" doc:"The next_cursor of the page before."`
+	Limit  int    `query:"limit" default:"25" minimum:"1" maximum:"500"`
+}
+
+// List is one page.
+type List[Item any] struct {
+	Data       []Item  `json:"data" nullable:"false"`
+	NextCursor *string `json:"next_cursor" doc:"Null on the last page."`
+}
+
+// Of cuts a page from rows that were read with a limit one above the request's.
+func Of[Row, Item any](rows []Row, limit int, item func(Row) Item, cursor func(Row) string) List[Item] {
+	list := List[Item]{Data: make([]Item, 0, len(rows))}
+	if len(rows) > limit {
+		rows = rows[:limit]
+		list.NextCursor = new(cursor(rows[limit-1]))
+	}
+	for _, row := range rows {
+		list.Data = append(list.Data, item(row))
+	}
+	return list
+}
+
+// All is a list so short that it has one page.
+func All[Item any](items []Item) List[Item] {
+	return List[Item]{Data: append([]Item{}, items...)}
+}

@@ -1,0 +1,52 @@
+package payment
+
+import (
+	"github.com/tallyline/tallyline/internal/id"
+	"github.com/tallyline/tallyline/internal/money"
+	"github.com/tallyline/tallyline/internal/movement"
+)
+
+// Fulfillment is the one field that a shop needs.
+type Fulfillment string
+
+// What a shop should do with the order.
+const (
+	Fulfill      Fulfillment = "FULFILL"
+	Wait         Fulfillment = "WAIT"
+	DoNotFulfill Fulfillment = "DO_NOT_FULFILL"
+)
+
+// Intent is a payment as the API and events show it.
+type Intent struct {
+	movement.View
+	Fulfillment         Fulfillment   `json:"fulfillment" enum:"FULFILL,WAIT,DO_NOT_FULFILL"`
+	MerchantID          id.Principal  `json:"merchant_id"`
+	OrderRef            string        `json:"order_ref"`
+	AccountLinkID       *id.Link      `json:"account_link_id"`
+	CaptureMethod       CaptureMethod `json:"capture_method"`
+	AmountRefundedMinor money.Minor   `json:"amount_refunded_minor"`
+	ReturnURL           *string       `json:"return_url"`
+}
+
+// View returns the public form of a payment.
+func View(m movement.Movement) Intent {
+	return Intent{
+		View:          m.View(),
+		Fulfillment:   fulfillment(m.Status),
+		MerchantID:    m.Owner,
+		OrderRef:      m.OrderRef,
+		AccountLinkID: movement.OrNull(m.Link),
+		CaptureMethod: Automatic,
+		ReturnURL:     movement.OrNull(m.ReturnURL),
+	}
+}
+
+func fulfillment(status movement.Status) Fulfillment {
+	switch {
+	case status == movement.Succeeded:
+		return Fulfill
+	case status.Unpaid():
+		return DoNotFulfill
+	}
+	return Wait
+}

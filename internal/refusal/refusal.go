@@ -1,0 +1,55 @@
+// Package refusal is how every concept says no to a caller: a stable code, the offending field and
+// a sentence that names the cause.
+package refusal
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Code is the part of a refusal that programs match on.
+type Code string
+
+// The codes are public: docs/api.md lists them.
+const (
+	MalformedRequest    Code = "MALFORMED_REQUEST"
+	InvalidField        Code = "INVALID_FIELD"
+	BodyTooLarge        Code = "BODY_TOO_LARGE"
+	Unauthenticated     Code = "UNAUTHENTICATED"
+	NotFound            Code = "NOT_FOUND"
+	AlreadyExists       Code = "ALREADY_EXISTS"
+	IdempotencyConflict Code = "IDEMPOTENCY_CONFLICT"
+	OrderHasPayment     Code = "ORDER_HAS_PAYMENT"
+	CurrencyMismatch    Code = "CURRENCY_MISMATCH"
+	LimitReached        Code = "LIMIT_REACHED"
+)
+
+// Error is a refusal. Its text is safe to show to the caller.
+type Error struct {
+	Code   Code
+	Field  string
+	Detail string
+}
+
+func (e *Error) Error() string {
+	if e.Field == "" {
+		return e.Detail
+	}
+	return e.Field + ": " + e.Detail
+}
+
+// New returns a refusal. The field is empty when no single one is at fault.
+func New(code Code, field, format string, args ...any) error {
+	return &Error{Code: code, Field: field, Detail: fmt.Sprintf(format, args...)}
+}
+
+// Invalid refuses the value of one field.
+func Invalid(field, format string, args ...any) error {
+	return New(InvalidField, field, format, args...)
+}
+
+// Is reports whether err is a refusal with this code.
+func Is(err error, code Code) bool {
+	refused, ok := errors.AsType[*Error](err)
+	return ok && refused.Code == code
+}

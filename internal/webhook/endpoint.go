@@ -1,0 +1,82 @@
+// Package webhook delivers the outbox's events, at least once, signed by the Standard Webhooks scheme.
+package webhook
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/tallyline/tallyline/internal/id"
+	"github.com/tallyline/tallyline/internal/refusal"
+	"github.com/tallyline/tallyline/internal/secret"
+)
+
+const maxEndpointsPerOwner = 16
+
+// Endpoint receives all of its owner's events from its creation on.
+type Endpoint struct {
+	ID        id.Endpoint `json:"id"`
+	URL       string      `json:"url"`
+	CreatedAt time.Time   `json:"created_at"`
+	Secret    secret.Text `json:"secret,omitempty" db:"-" doc:"The signing secret. It is shown once."`
+}
+
+// Endpoints stores endpoints.
+type Endpoints struct {
+	DB    *pgxpool.Pool
+	Keys  *secret.Keyring
+	Guard Guard
+}
+
+func newSigningSecret() secret.Text {
+	key := make([]byte, 32)
+	rand.Read(key)
+	return secret.Text("whsec_" + base64.StdEncoding.EncodeToString(key))
+}
+
+// Create registers an endpoint, and returns it with its secret.
+func (s Endpoints) Create(ctx context.Context, owner id.Principal, url string) (Endpoint, error) {
+	if err := s.Guard.CheckURL(url); err != nil {
+		return Endpoint{}, err
+	}
+	endpoint := Endpoint{ID: id.NewEndpoint(), URL: url, Secret: newSigningSecret()}
+	err := pgx.BeginFunc(ctx, s.DB, func(tx pgx.Tx) error {
+		// The owner's lock makes the count exact.
+		if _, err := tx.Exec(ctx, `SELECT FROM principals WHERE id = $1 FOR NO KEY UPDATE`, owner); err != nil {
+			return err
+		}
+		var count int
+		err := tx.QueryRow(ctx, `SELECT count(*) FROM webhook_endpoints WHERE owner_id = $1 AND deleted_at IS NULL`, owner).Scan(&count)
+		if err != nil {
+			return err
+		}
+		if count >= maxEndpointsPerOwner {
+			return refusal.New(refusal.LimitReached, "url", "you have %d endpoints already; delete one first", count)
+		}
+		return tx.QueryRow(ctx, `
+			INSERT INTO webhook_endpoints (id, owner_id, url, sealed_secret) VALUES ($1, $2, $3, $4) RETURNING created_at`,
+			endpoint.ID, owner, url, s.Keys.Seal(endpoint.Secret, string(endpoint.ID))).Scan(&endpoint.CreatedAt)
+	})
+	return endpoint, err
+}
+
+// List returns an owner's endpoints, oldest first.
+func (s Endpoints) List(ctx context.Context, owner id.Principal) ([]Endpoint, error) {
+	rows, _ := s.DB.Query(ctx, `
+		SELECT id, url, created_at FROM webhook_endpoints WHERE owner_id = $1 AND deleted_at IS NULL ORDER BY created_at`, owner)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[Endpoint])
+}
+
+// Delete stops deliveries to an endpoint, also those that are pending.
+func (s Endpoints) Delete(ctx context.Context, owner id.Principal, endpointID id.Endpoint) error {
+	deleted, err := s.DB.Exec(ctx, `
+		UPDATE webhook_endpoints SET deleted_at = now() WHERE id = $1 AND owner_id = $2 AND deleted_at IS NULL`, endpointID, owner)
+	if err == nil && deleted.RowsAffected() == 0 {
+		return refusal.New(refusal.NotFound, "id", "there is no such endpoint")
+	}
+	return err
+}

@@ -1,0 +1,56 @@
+package ledger
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// selectRecords is completed by a WHERE clause, and must be ordered by seq and line.
+const selectRecords = `
+	SELECT p.seq, p.key, coalesce(p.releases, ''), coalesce(p.reverses, ''), p.posted_at, p.hash,
+	       e.account, e.amount_minor, e.hold_minor, e.posted_after_minor, e.held_after_minor
+	FROM postings p JOIN entries e USING (seq) `
+
+// Reader is a pool or a transaction.
+type Reader interface {
+	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+}
+
+// PostingsBetween returns the postings whose keys are from first up to, but without, end.
+func PostingsBetween(ctx context.Context, db Reader, first, end Key) ([]Posting, error) {
+	records, err := queryRecords(ctx, db, `WHERE p.seq = ANY(ARRAY(SELECT seq FROM postings WHERE key >= $1 AND key < $2))`, first, end)
+	postings := make([]Posting, len(records))
+	for i, r := range records {
+		postings[i] = r.posting()
+	}
+	return postings, err
+}
+
+func queryRecords(ctx context.Context, db Reader, where string, args ...any) ([]*record, error) {
+	rows, err := db.Query(ctx, selectRecords+where+` ORDER BY p.seq, e.line`, args...)
+	if err != nil {
+		return nil, err
+	}
+	return scanRecords(rows)
+}
+
+func scanRecords(rows pgx.Rows) ([]*record, error) {
+	defer rows.Close()
+	var records []*record
+	for rows.Next() {
+		var r record
+		var e entry
+		err := rows.Scan(&r.seq, &r.key, &r.releases, &r.reverses, &r.at, &r.hash,
+			&e.account, &e.change.Posted, &e.change.Held, &e.after.Posted, &e.after.Held)
+		if err != nil {
+			return nil, err
+		}
+		if len(records) == 0 || records[len(records)-1].seq != r.seq {
+			records = append(records, &r)
+		}
+		last := records[len(records)-1]
+		last.entries = append(last.entries, e)
+	}
+	return records, rows.Err()
+}

@@ -1,0 +1,97 @@
+-- +goose Up
+
+-- The sequencer writes these tables, after loading every row that they refer to under its lock.
+-- They have no foreign keys, which would lock a merchant's row once per payment.
+
+CREATE TABLE idempotency_keys (
+    caller_id   identifier NOT NULL,
+    key         identifier NOT NULL,
+    fingerprint bytea NOT NULL,
+    movement_id identifier NOT NULL,
+    PRIMARY KEY (caller_id, key)
+);
+
+CREATE TABLE movements (
+    id             identifier PRIMARY KEY,
+    kind           text NOT NULL,
+    owner_id       identifier NOT NULL,
+    amount_minor   bigint NOT NULL CONSTRAINT movements_amount_positive CHECK (amount_minor > 0),
+    currency       text NOT NULL,
+    order_ref      identifier,
+    return_url     text,
+    metadata       jsonb,
+    created_at     timestamptz NOT NULL,
+
+    status         text NOT NULL,
+    status_version integer NOT NULL,
+    failure_code   text,
+    action_reason  text,
+    action_url     text,
+    step           text NOT NULL,
+    link_id        identifier,
+    institution_id identifier,
+    reserved       boolean NOT NULL,
+    waits          integer NOT NULL,
+    expires_at     timestamptz NOT NULL,
+    due_at         timestamptz,
+    updated_at     timestamptz NOT NULL,
+    CONSTRAINT movements_due_until_final CHECK ((due_at IS NULL) = (status IN ('SUCCEEDED', 'FAILED', 'CANCELED')))
+);
+-- Intents that ended unpaid differ in the last column; all others of one order collide.
+CREATE UNIQUE INDEX movements_one_live_payment_per_order ON movements
+    (owner_id, order_ref, (CASE WHEN status IN ('FAILED', 'CANCELED') THEN id::text ELSE '' END))
+    WHERE kind = 'payment_intent';
+CREATE INDEX movements_by_owner ON movements (owner_id, kind, created_at, id);
+CREATE INDEX movements_by_status ON movements (owner_id, kind, status, created_at, id);
+CREATE INDEX movements_due ON movements (due_at, id) WHERE due_at IS NOT NULL;
+CREATE TRIGGER keep BEFORE DELETE OR TRUNCATE ON movements EXECUTE FUNCTION refuse_change();
+CREATE TRIGGER final_status_stands BEFORE UPDATE ON movements FOR EACH ROW
+    WHEN (OLD.due_at IS NULL AND NEW.status <> OLD.status) EXECUTE FUNCTION refuse_change();
+
+-- One row per bank request that may have left. It is committed before the request is sent.
+CREATE TABLE attempts (
+    movement_id    identifier NOT NULL,
+    step           text NOT NULL,
+    institution_id identifier NOT NULL,
+    reference      identifier NOT NULL,
+    amount_minor   bigint NOT NULL,
+    currency       text NOT NULL,
+    state          text NOT NULL,
+    sends          integer NOT NULL,
+    sender         text NOT NULL,
+    resent         boolean NOT NULL,
+    opened_at      timestamptz NOT NULL,
+    expires_at     timestamptz NOT NULL,
+    expiry_binds   boolean NOT NULL,
+    resend_until   timestamptz,
+    observed_at    timestamptz,
+    PRIMARY KEY (movement_id, step),
+    CONSTRAINT attempts_reference_once UNIQUE (institution_id, reference)
+) WITH (fillfactor = 90);
+CREATE TRIGGER keep BEFORE DELETE OR TRUNCATE ON attempts EXECUTE FUNCTION refuse_change();
+
+-- All that was observed about an attempt, whether it was believed or not.
+CREATE TABLE evidence (
+    movement_id    identifier NOT NULL,
+    id             identifier NOT NULL,
+    institution_id identifier NOT NULL,
+    source         text NOT NULL,
+    outcome        text NOT NULL,
+    reference      text NOT NULL,
+    amount_minor   bigint,
+    currency       text,
+    detail         text,
+    observed_at    timestamptz NOT NULL,
+    verdict        text NOT NULL,
+    recorded_at    timestamptz NOT NULL,
+    PRIMARY KEY (movement_id, id)
+);
+CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON evidence EXECUTE FUNCTION refuse_change();
+
+CREATE TABLE review_items (
+    movement_id identifier NOT NULL,
+    reason      text NOT NULL,
+    evidence_id identifier NOT NULL,
+    opened_at   timestamptz NOT NULL,
+    PRIMARY KEY (movement_id, reason)
+);

@@ -1,0 +1,35 @@
+-- +goose Up
+
+CREATE TABLE events (
+    seq          bigint PRIMARY KEY,
+    id           identifier NOT NULL,
+    recipient_id identifier NOT NULL,
+    -- The bytes that are signed and sent.
+    body         text NOT NULL
+);
+CREATE INDEX events_by_recipient ON events (recipient_id, seq);
+CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON events EXECUTE FUNCTION refuse_change();
+
+CREATE TABLE webhook_endpoints (
+    id            identifier PRIMARY KEY,
+    owner_id      identifier NOT NULL REFERENCES principals,
+    url           text NOT NULL,
+    sealed_secret bytea NOT NULL,
+    created_at    timestamptz NOT NULL DEFAULT now(),
+    deleted_at    timestamptz
+);
+CREATE INDEX webhook_endpoints_by_owner ON webhook_endpoints (owner_id) WHERE deleted_at IS NULL;
+
+CREATE TABLE deliveries (
+    event_seq   bigint NOT NULL,
+    endpoint_id identifier NOT NULL,
+    state       text NOT NULL DEFAULT 'PENDING',
+    attempts    integer NOT NULL DEFAULT 0,
+    last_error  text,
+    created_at  timestamptz NOT NULL DEFAULT now(),
+    -- The next try; during a try, the end of the dispatcher's lease.
+    due_at      timestamptz DEFAULT now(),
+    PRIMARY KEY (event_seq, endpoint_id),
+    CONSTRAINT deliveries_due_while_pending CHECK ((due_at IS NOT NULL) = (state = 'PENDING'))
+);
+CREATE INDEX deliveries_due ON deliveries (endpoint_id, due_at) WHERE due_at IS NOT NULL;

@@ -1,0 +1,179 @@
+package bank
+
+import (
+	"context"
+	"crypto/subtle"
+	"encoding/json"
+	"errors"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Config connects a bank to the product.
+type Config struct {
+	Profile
+	Address       string
+	ClientSecret  string
+	WebhookURL    string
+	WebhookSecret string
+}
+
+// Faults are the troubles that a bank can be given. Rates are from 0 to 1.
+type Faults struct {
+	LatencyMS int `json:"latency_ms"`
+	// Down closes the bank's port and its connections.
+	Down bool `json:"down"`
+	// ErrorRate answers 503 and does nothing.
+	ErrorRate float64 `json:"error_rate"`
+	// DropRequestRate hangs up and does nothing.
+	DropRequestRate float64 `json:"drop_request_rate"`
+	// DropReplyRate does the work and then hangs up.
+	DropReplyRate float64 `json:"drop_reply_rate"`
+}
+
+// Bank is one running simulated bank.
+type Bank struct {
+	Config
+	books  *books
+	faults atomic.Pointer[Faults]
+	// dropped has the references whose first request was lost on purpose.
+	dropped sync.Map
+
+	background context.Context
+	stop       context.CancelFunc
+
+	mu     sync.Mutex
+	server *http.Server
+}
+
+// Open loads the bank's books from dir, and starts to serve.
+func Open(dir string, config Config) (*Bank, error) {
+	books, err := openBooks(filepath.Join(dir, config.ID+".jsonl"))
+	if err != nil {
+		return nil, err
+	}
+	b := &Bank{Config: config, books: books}
+	b.background, b.stop = context.WithCancel(context.Background())
+	var unfinished []string
+	for _, r := range books.requests {
+		if r.Status == processing {
+			unfinished = append(unfinished, r.Reference)
+		}
+	}
+	for _, reference := range unfinished {
+		go b.finishLater(reference)
+	}
+	if err := b.SetFaults(Faults{}); err != nil {
+		return nil, errors.Join(err, b.Close())
+	}
+	return b, nil
+}
+
+// URL is the base of the bank's API.
+func (b *Bank) URL() string {
+	return "http://" + b.Address
+}
+
+// Close stops the bank.
+func (b *Bank) Close() error {
+	b.stop()
+	return errors.Join(b.SetFaults(Faults{Down: true}), b.books.journal.file.Close())
+}
+
+// SetFaults replaces the bank's faults.
+func (b *Bank) SetFaults(faults Faults) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.faults.Store(&faults)
+	switch running := b.server; {
+	case faults.Down && running != nil:
+		b.server = nil
+		return running.Close()
+	case !faults.Down && running == nil:
+		listener, err := new(net.ListenConfig).Listen(b.background, "tcp", b.Address)
+		if err != nil {
+			return err
+		}
+		b.server = &http.Server{Handler: b.routes(), ReadHeaderTimeout: 5 * time.Second}
+		go b.server.Serve(listener) //nolint:errcheck // It ends only by Close.
+	}
+	return nil
+}
+
+func (b *Bank) routes() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("POST /v1/debits", b.api(b.debit))
+	mux.Handle("GET /v1/requests/{reference}", b.api(b.query))
+	mux.HandleFunc("GET /confirm/{reference}", b.showConfirmation)
+	mux.HandleFunc("POST /confirm/{reference}", b.confirm)
+	return mux
+}
+
+// statusError is an answer other than 200.
+type statusError int
+
+func (e statusError) Error() string { return http.StatusText(int(e)) }
+
+// hangUp drops the connection without a reply.
+func hangUp() {
+	panic(http.ErrAbortHandler)
+}
+
+func chance(rate float64) bool {
+	return rand.Float64() < rate //nolint:gosec // Faults need no secrecy.
+}
+
+// api wraps a call from the product in authentication and the bank's faults.
+func (b *Bank) api(handle func(*http.Request) (any, error)) http.Handler {
+	return jsonHandler(func(r *http.Request) (any, error) {
+		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+b.ClientSecret)) != 1 {
+			return nil, statusError(http.StatusUnauthorized)
+		}
+		faults := b.faults.Load()
+		// Like a real bank, it goes on with a request whose sender has given up.
+		time.Sleep(time.Duration(faults.LatencyMS) * time.Millisecond)
+		if chance(faults.ErrorRate) {
+			return nil, statusError(http.StatusServiceUnavailable)
+		}
+		if chance(faults.DropRequestRate) {
+			hangUp()
+		}
+		answer, err := handle(r)
+		if chance(faults.DropReplyRate) {
+			hangUp()
+		}
+		return answer, err
+	})
+}
+
+func jsonHandler(handle func(*http.Request) (any, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.Body = http.MaxBytesReader(w, r.Body, 64<<10)
+		answer, err := handle(r)
+		w.Header().Set("Content-Type", "application/json")
+		if err != nil {
+			code, ok := errors.AsType[statusError](err)
+			if !ok {
+				code = http.StatusInternalServerError
+			}
+			w.WriteHeader(int(code))
+			answer = map[string]string{"error": err.Error()}
+		}
+		_ = json.NewEncoder(w).Encode(answer) // A caller that has gone needs no answer.
+	})
+}
+
+func decode[Body any](r *http.Request) (Body, error) {
+	var body Body
+	decoder := json.NewDecoder(r.Body)
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&body); err != nil {
+		return body, errors.Join(statusError(http.StatusBadRequest), err)
+	}
+	return body, nil
+}

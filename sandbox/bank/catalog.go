@@ -1,0 +1,75 @@
+// Package bank simulates banks as real HTTP servers with their own durable books. It shares no code
+// with the product, so that its books are an independent witness.
+package bank
+
+import "time"
+
+// Profile is how one simulated bank behaves.
+type Profile struct {
+	ID   string
+	Name string
+	// Deduplicates says that a repeated reference gets the first answer again. Otherwise it is executed again.
+	Deduplicates bool
+	// RequestTTL is how long the bank wants a request to be valid. Every bank enforces the expiry.
+	RequestTTL time.Duration
+}
+
+// Profiles lists the banks.
+var Profiles = []Profile{
+	{ID: "aspen", Name: "Aspen Bank", Deduplicates: true, RequestTTL: 15 * time.Minute},
+	{ID: "birch", Name: "Birch Bank", Deduplicates: true, RequestTTL: 15 * time.Minute},
+	{ID: "cedar", Name: "Cedar Bank", RequestTTL: 10 * time.Second},
+}
+
+type quirk int
+
+const (
+	none quirk = iota
+	closed
+	slow
+	losesReply
+	losesRequest
+	silent
+	asksPayer
+)
+
+// Account is a test account.
+type Account struct {
+	Name     string
+	Bank     string
+	Number   string
+	Currency string
+
+	opening int64
+	quirk   quirk
+}
+
+const plenty = 1_000_000_000_000_000
+
+// Accounts lists the test accounts.
+var Accounts = []Account{
+	{"ok", "aspen", "110420075301", "KRW", plenty, none},
+	{"ok_usd", "aspen", "110420075302", "USD", plenty, none},
+	{"insufficient_funds", "aspen", "110420075303", "KRW", 0, none},
+	{"closed", "aspen", "110420075304", "KRW", 0, closed},
+	{"slow", "aspen", "110420075305", "KRW", plenty, slow},
+	{"requires_auth", "aspen", "110420075306", "KRW", plenty, asksPayer},
+	{"ok_other_bank", "birch", "220530086401", "KRW", plenty, none},
+	{"lost_request", "birch", "220530086402", "KRW", plenty, losesRequest},
+	{"ok_no_dedup", "cedar", "330640097501", "KRW", plenty, none},
+	{"lost_reply", "cedar", "330640097502", "KRW", plenty, losesReply},
+	{"silent", "cedar", "330640097503", "KRW", plenty, silent},
+}
+
+func findAccount(matches func(Account) bool) (Account, bool) {
+	for _, account := range Accounts {
+		if matches(account) {
+			return account, true
+		}
+	}
+	return Account{}, false
+}
+
+func accountNamed(name string) (Account, bool) {
+	return findAccount(func(a Account) bool { return a.Name == name })
+}

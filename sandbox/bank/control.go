@@ -1,0 +1,79 @@
+package bank
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+)
+
+// Control returns the routes with which tests read the banks' books and give them trouble.
+// They answer even for a bank that is down.
+func Control(banks []*Bank) *http.ServeMux {
+	c := control{}
+	for _, b := range banks {
+		c[b.ID] = b
+	}
+	mux := http.NewServeMux()
+	mux.Handle("GET /control/accounts/{name}", c.onAccount(func(_ *http.Request, b *Bank, account Account) (any, error) {
+		return b.books.statement(account), nil
+	}))
+	mux.Handle("POST /control/accounts/{name}/top-up", c.onAccount(topUp))
+	mux.Handle("GET /control/institutions/{institution}", c.onBank(func(_ *http.Request, b *Bank) (any, error) {
+		return b.faults.Load(), nil
+	}))
+	mux.Handle("PUT /control/institutions/{institution}", c.onBank(setFaults))
+	return mux
+}
+
+type control map[string]*Bank
+
+func (c control) onAccount(handle func(*http.Request, *Bank, Account) (any, error)) http.Handler {
+	return jsonHandler(func(r *http.Request) (any, error) {
+		account, ok := accountNamed(r.PathValue("name"))
+		if !ok {
+			return nil, fmt.Errorf("%w: there is no such test account", statusError(http.StatusNotFound))
+		}
+		return handle(r, c[account.Bank], account)
+	})
+}
+
+func (c control) onBank(handle func(*http.Request, *Bank) (any, error)) http.Handler {
+	return jsonHandler(func(r *http.Request) (any, error) {
+		b, ok := c[r.PathValue("institution")]
+		if !ok {
+			return nil, fmt.Errorf("%w: there is no such institution", statusError(http.StatusNotFound))
+		}
+		return handle(r, b)
+	})
+}
+
+func topUp(r *http.Request, b *Bank, account Account) (any, error) {
+	body, err := decode[struct {
+		AmountMinor int64 `json:"amount_minor"`
+	}](r)
+	if err != nil {
+		return nil, err
+	}
+	if body.AmountMinor == 0 || max(body.AmountMinor, -body.AmountMinor) > plenty {
+		return nil, fmt.Errorf("%w: amount_minor must not be zero or beyond ±%d", statusError(http.StatusBadRequest), int64(plenty))
+	}
+	reference := "top-up-" + rand.Text()
+	_, err = b.books.update(reference, func(request, time.Time) request {
+		return b.books.execute(request{Reference: reference, Account: account.Name, AmountMinor: body.AmountMinor, Currency: account.Currency})
+	})
+	return b.books.statement(account), err
+}
+
+func setFaults(r *http.Request, b *Bank) (any, error) {
+	faults, err := decode[Faults](r)
+	if err != nil {
+		return nil, err
+	}
+	rates := []float64{faults.ErrorRate, faults.DropRequestRate, faults.DropReplyRate}
+	if faults.LatencyMS < 0 || min(rates[0], rates[1], rates[2]) < 0 || max(rates[0], rates[1], rates[2]) > 1 {
+		return nil, errors.Join(statusError(http.StatusBadRequest), errors.New("latency_ms must not be negative, and rates are from 0 to 1"))
+	}
+	return faults, b.SetFaults(faults)
+}

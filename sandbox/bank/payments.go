@@ -1,0 +1,129 @@
+package bank
+
+import (
+	"net/http"
+	"time"
+)
+
+const slowTakes = 2 * time.Second
+
+type instruction struct {
+	Reference     string    `json:"reference"`
+	AccountNumber string    `json:"account_number"`
+	AmountMinor   int64     `json:"amount_minor"`
+	Currency      string    `json:"currency"`
+	ExpiresAt     time.Time `json:"expires_at"`
+}
+
+type report struct {
+	Reference       string    `json:"reference"`
+	Status          status    `json:"status"`
+	AmountMinor     int64     `json:"amount_minor,omitempty"`
+	Currency        string    `json:"currency,omitempty"`
+	DeclineCode     string    `json:"decline_code,omitempty"`
+	ConfirmationURL string    `json:"confirmation_url,omitempty"`
+	ObservedAt      time.Time `json:"observed_at"`
+}
+
+func (b *Bank) reportOn(r request) report {
+	answer := report{
+		Reference: r.Reference, Status: r.Status, AmountMinor: max(r.AmountMinor, -r.AmountMinor),
+		Currency: r.Currency, DeclineCode: r.DeclineCode, ObservedAt: r.At,
+	}
+	if r.Status == awaitingPayer {
+		answer.ConfirmationURL = b.URL() + "/confirm/" + r.Reference
+	}
+	return answer
+}
+
+func (b *Bank) debit(httpRequest *http.Request) (any, error) {
+	in, err := decode[instruction](httpRequest)
+	if err != nil {
+		return nil, err
+	}
+	if in.Reference == "" || in.AmountMinor <= 0 {
+		return nil, statusError(http.StatusBadRequest)
+	}
+	account, _ := findAccount(func(a Account) bool { return a.Bank == b.ID && a.Number == in.AccountNumber })
+	if account.quirk == losesRequest {
+		if _, seen := b.dropped.LoadOrStore(in.Reference, true); !seen {
+			hangUp()
+		}
+	}
+	answer, err := b.books.update(in.Reference, func(onRecord request, now time.Time) request {
+		if b.Deduplicates && onRecord.Status != notFound {
+			return onRecord
+		}
+		return b.decide(account, now, request{
+			Reference: in.Reference, Account: account.Name, AmountMinor: -in.AmountMinor, Currency: in.Currency, ExpiresAt: in.ExpiresAt,
+		})
+	})
+	if account.quirk == losesReply || account.quirk == silent {
+		hangUp()
+	}
+	if answer.Status == processing {
+		go b.finishLater(answer.Reference)
+	}
+	return b.reportOn(answer), err
+}
+
+func (b *Bank) decide(account Account, now time.Time, r request) request {
+	switch {
+	case now.After(r.ExpiresAt):
+		return r.decline("expired")
+	case account.Name == "":
+		return r.decline("unknown_account")
+	case account.Currency != r.Currency:
+		return r.decline("wrong_currency")
+	case account.quirk == closed:
+		return r.decline("account_closed")
+	case account.quirk == slow:
+		r.Status = processing
+	case account.quirk == asksPayer:
+		r.Status = awaitingPayer
+	default:
+		return b.books.execute(r)
+	}
+	return r
+}
+
+func (b *Bank) query(httpRequest *http.Request) (any, error) {
+	answer, err := b.books.update(httpRequest.PathValue("reference"), expireUnconfirmed)
+	if account, _ := accountNamed(answer.Account); account.quirk == silent {
+		return nil, statusError(http.StatusInternalServerError)
+	}
+	return b.reportOn(answer), err
+}
+
+func expireUnconfirmed(r request, now time.Time) request {
+	if r.Status == awaitingPayer && now.After(r.ExpiresAt) {
+		return r.decline("expired")
+	}
+	return r
+}
+
+func (b *Bank) finishLater(reference string) {
+	select {
+	case <-b.background.Done():
+	case <-time.After(slowTakes):
+		// If the books cannot be written, the request stays in progress until the next start.
+		_, _ = b.finish(reference, processing, b.books.execute)
+	}
+}
+
+// finish concludes a request that is still in the given state, and tells the product.
+func (b *Bank) finish(reference string, from status, conclude func(request) request) (request, error) {
+	changed := false
+	answer, err := b.books.update(reference, func(onRecord request, now time.Time) request {
+		current := expireUnconfirmed(onRecord, now)
+		if current.Status == from {
+			current = conclude(current)
+		}
+		changed = onRecord.open() && !current.open()
+		return current
+	})
+	if err == nil && changed {
+		go notify(b, b.reportOn(answer))
+	}
+	return answer, err
+}

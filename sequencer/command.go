@@ -1,0 +1,93 @@
+package sequencer
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/tallyline/tallyline/ledger"
+)
+
+// Command reads rows from the batch's working sets and returns a decision or a refusal. It changes
+// nothing itself, because it runs many times: a row that is not loaded yet reads as absent, and the
+// sequencer then discards the answer, loads the row and asks again.
+//
+// After a commit that got no answer the command runs in a new batch. It must then recognise its own
+// earlier effect, and give the same result.
+type Command[Result any] func(*Batch) (Decision[Result], error)
+
+// Decision is what a command wants done. It happens whole or not at all.
+type Decision[Result any] struct {
+	Result Result
+	// Posting, if any, goes to the ledger. If the ledger refuses it, that is the command's refusal.
+	Posting *ledger.Posting
+	// Change, if any, updates working sets. Every check that can refuse is over by then.
+	Change func()
+}
+
+// Post is the command that makes one posting and nothing else.
+func Post(posting ledger.Posting) Command[struct{}] {
+	return func(*Batch) (Decision[struct{}], error) {
+		return Decision[struct{}]{Posting: &posting}, nil
+	}
+}
+
+// request is a command with its result type erased, and its latest decision.
+type request struct {
+	decide  func(*Batch)
+	refusal error
+	posting *ledger.Posting
+	change  func()
+
+	abandoned func() bool
+	done      chan error
+}
+
+func newRequest[Result any](ctx context.Context, command Command[Result], result *Result) *request {
+	r := &request{abandoned: func() bool { return ctx.Err() != nil }, done: make(chan error, 1)}
+	r.decide = func(b *Batch) {
+		decision, err := command(b)
+		*result, r.posting, r.change, r.refusal = decision.Result, decision.Posting, decision.Change, err
+	}
+	return r
+}
+
+// Submit returns the command's result, or its refusal, once the batch that decided it has committed.
+func Submit[Result any](ctx context.Context, s *Sequencer, command Command[Result]) (Result, error) {
+	var result, none Result
+	r := newRequest(ctx, command, &result)
+	for queue := s.queue; ; queue = nil {
+		select {
+		case queue <- r:
+		case err := <-r.done:
+			if err != nil {
+				return none, err
+			}
+			return result, nil
+		case <-ctx.Done():
+			return none, fmt.Errorf("%w: %w", ErrNoAnswer, ctx.Err())
+		case <-s.ended:
+			return none, fmt.Errorf("%w: shutting down", ErrNoAnswer)
+		}
+	}
+}
+
+// SubmitIfNeeded first runs the command without the lock, and submits it only if it would change
+// something. A result reached without the lock may be out of date: it can steer, but permits nothing.
+func SubmitIfNeeded[Result any](ctx context.Context, s *Sequencer, command Command[Result]) (Result, error) {
+	var result, none Result
+	r := newRequest(ctx, command, &result)
+	batch := newBatch()
+	batch.Now = time.Now()
+	switch err := batch.load(ctx, s.db, &pgx.Batch{}, r); {
+	case err != nil:
+		return none, err
+	case r.refusal != nil:
+		return none, r.refusal
+	case r.posting == nil && r.change == nil:
+		return result, nil
+	}
+	return Submit(ctx, s, command)
+}

@@ -1,0 +1,132 @@
+// Package sequencer is the single writer. It puts commands in one order and commits them in batches,
+// each under the lock on the journal's head row, which makes it single across any number of processes.
+package sequencer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/tallyline/tallyline/internal/database"
+)
+
+const (
+	queueSize    = 8192
+	maxBatchSize = 1024
+	// A batch is tried for this long. It outlasts the eviction of a frozen lock holder.
+	retryFor   = 15 * time.Second
+	retryPause = 100 * time.Millisecond
+)
+
+// ErrNoAnswer means that the command may or may not have committed. Submit it again to find out.
+var ErrNoAnswer = errors.New("the database did not confirm the command")
+
+// Sequencer batches the commands of one process.
+type Sequencer struct {
+	db     *pgxpool.Pool
+	writer writer
+	log    *slog.Logger
+	queue  chan *request
+	events chan struct{}
+	stop   context.CancelFunc
+	ended  chan struct{}
+}
+
+// Start runs a sequencer on a connection of its own, until Close.
+func Start(db *pgxpool.Pool, log *slog.Logger) *Sequencer {
+	ctx, stop := context.WithCancel(context.Background())
+	s := &Sequencer{
+		db:     db,
+		writer: writer{config: db.Config(), log: log},
+		log:    log,
+		queue:  make(chan *request, queueSize),
+		events: make(chan struct{}, 1),
+		stop:   stop,
+		ended:  make(chan struct{}),
+	}
+	go s.run(ctx)
+	return s
+}
+
+// Close finishes the batch in hand and stops. Commands still waiting get ErrNoAnswer.
+func (s *Sequencer) Close() {
+	s.stop()
+	<-s.ended
+}
+
+// EventsCommitted signals its one reader after this process has committed new events.
+func (s *Sequencer) EventsCommitted() <-chan struct{} {
+	return s.events
+}
+
+func (s *Sequencer) run(ctx context.Context) {
+	defer close(s.ended)
+	defer s.writer.disconnect(ctx)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case first := <-s.queue:
+			// No timer: what arrived during the last commit is the next batch.
+			requests := []*request{first}
+			for len(requests) < maxBatchSize && len(s.queue) > 0 {
+				requests = append(requests, <-s.queue)
+			}
+			s.process(ctx, requests)
+		}
+	}
+}
+
+// process answers every request. A batch that one of its commands breaks is halved until that
+// command is alone, so that it fails no other.
+func (s *Sequencer) process(ctx context.Context, requests []*request) {
+	requests, err := s.commit(ctx, requests)
+	if err != nil && !errors.Is(err, ErrNoAnswer) && len(requests) > 1 {
+		half := len(requests) / 2
+		s.process(ctx, requests[:half:half])
+		s.process(ctx, requests[half:])
+		return
+	}
+	if err != nil {
+		s.log.ErrorContext(ctx, "batch failed", "commands", len(requests), "error", err)
+	}
+	for _, r := range requests {
+		if err != nil {
+			r.done <- err
+		} else {
+			r.done <- r.refusal
+		}
+	}
+}
+
+// commit tries the batch until the database gives a verdict, and returns the requests that still had
+// a caller. After a lost answer it runs them again under the lock: a mere lookup could miss a commit
+// that is still in flight.
+func (s *Sequencer) commit(ctx context.Context, requests []*request) ([]*request, error) {
+	giveUpAt := time.Now().Add(retryFor)
+	for {
+		requests = slices.DeleteFunc(requests, func(r *request) bool { return r.abandoned() })
+		if len(requests) == 0 {
+			return nil, nil
+		}
+		wroteEvents, err := s.writer.commit(ctx, requests)
+		if wroteEvents {
+			select {
+			case s.events <- struct{}{}:
+			default:
+			}
+		}
+		if err == nil || !database.Transient(err) {
+			return requests, err
+		}
+		if ctx.Err() != nil || time.Now().After(giveUpAt) {
+			return requests, fmt.Errorf("%w: %w", ErrNoAnswer, err)
+		}
+		time.Sleep(retryPause)
+	}
+}

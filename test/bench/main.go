@@ -1,0 +1,74 @@
+// Command bench measures Tallyline beside its baselines, in one run, on a sandbox of its own.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+	temporal "go.temporal.io/sdk/client"
+
+	"github.com/tallyline/tallyline/test/harness"
+)
+
+type options struct {
+	Duration time.Duration `default:"12s" help:"How long each load runs."`
+	Clients  int           `default:"32" help:"Concurrent clients of each workflow load."`
+	Only     []string      `default:"workflows,latency,ledger" enum:"workflows,latency,ledger" help:"The parts to run."`
+}
+
+type bench struct {
+	options
+	sandbox  *harness.Sandbox
+	temporal temporal.Client
+}
+
+func main() {
+	var flags options
+	kong.Parse(&flags, kong.Name("bench")).FatalIfErrorf(run(flags))
+}
+
+func run(flags options) (err error) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	dir, err := os.MkdirTemp(harness.Program(""), "bench-") // Not the temporary folder, which may be in memory.
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	b := &bench{options: flags}
+	if b.sandbox, err = harness.Start(ctx, dir); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, b.sandbox.Stop()) }()
+	if b.temporal, err = b.sandbox.Temporal(); err != nil {
+		return err
+	}
+	defer b.temporal.Close()
+
+	fmt.Printf("%d cores, shared by the load, Tallyline, Temporal and PostgreSQL (fsync on); %s per load\n", runtime.NumCPU(), b.Duration)
+	for _, part := range []struct {
+		name string
+		run  func(context.Context) error
+	}{
+		{"workflows", func(ctx context.Context) error { return b.compareWorkflows(ctx, b.Clients, b.Duration) }},
+		{"latency", func(ctx context.Context) error { return b.compareWorkflows(ctx, 1, b.Duration/3) }},
+		{"ledger", b.compareLedgers},
+	} {
+		if slices.Contains(b.Only, part.name) {
+			if err := part.run(ctx); err != nil {
+				return fmt.Errorf("%s: %w", part.name, err)
+			}
+		}
+	}
+	verdict, err := b.sandbox.Tallyline(ctx, "verify").CombinedOutput()
+	fmt.Printf("\ntallyline verify: %s", verdict)
+	return err
+}

@@ -1,0 +1,58 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"go.temporal.io/sdk/worker"
+
+	"github.com/tallyline/tallyline/workflows"
+)
+
+// queues keeps one Temporal worker running per task queue.
+type queues struct {
+	*Worker
+	running map[string]worker.Worker
+	failed  chan string
+}
+
+func (q *queues) startMissing(ctx context.Context) error {
+	failures := []error{q.start(ctx, workflows.TaskQueue, worker.Options{LocalActivityWorkerOnly: true})}
+	institutions, err := q.Activities.Banks.IDs(ctx)
+	failures = append(failures, err)
+	for _, institution := range institutions {
+		bank, err := q.Activities.Banks.Bank(ctx, institution)
+		if err == nil {
+			// Sends and queries each have their own permits.
+			err = q.start(ctx, workflows.BankQueue(institution),
+				worker.Options{DisableWorkflowWorker: true, MaxConcurrentActivityExecutionSize: 2 * bank.Concurrency})
+		}
+		failures = append(failures, err)
+	}
+	return errors.Join(failures...)
+}
+
+func (q *queues) start(ctx context.Context, name string, options worker.Options) error {
+	if q.running[name] != nil {
+		return nil
+	}
+	options.WorkerStopTimeout = stopTimeout
+	options.OnFatalError = func(err error) {
+		q.Log.ErrorContext(ctx, "a task queue's worker failed, and will be replaced", "queue", name, "error", err)
+		select {
+		case q.failed <- name:
+		case <-ctx.Done():
+		}
+	}
+	fresh := worker.New(q.Client, name, options)
+	if !options.DisableWorkflowWorker {
+		RegisterWorkflows(fresh)
+	}
+	fresh.RegisterActivity(q.Activities)
+	if err := fresh.Start(); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	q.running[name] = fresh
+	return nil
+}

@@ -1,0 +1,155 @@
+package workflows
+
+import (
+	"errors"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/tallyline/tallyline/activities"
+	"github.com/tallyline/tallyline/internal/id"
+	"github.com/tallyline/tallyline/internal/movement"
+	"github.com/tallyline/tallyline/internal/provider"
+)
+
+const (
+	// An activity has time to wait for a permit and the sequencer, and then for the slowest bank.
+	activityTimeout = provider.MaxTimeout + 15*time.Second
+	// queueTimeout bounds the wait in a bank's task queue. After it the workflow reads its row again.
+	queueTimeout = 5 * time.Minute
+
+	maxWaitAfterErrors = 30 * time.Second
+	// maxRounds keeps a history short, however long a movement waits.
+	maxRounds = 100
+)
+
+// The workflow's loop is the retry: after any error it reads the row and goes on from there.
+var tryOnce = &temporal.RetryPolicy{MaximumAttempts: 1}
+
+// run is one workflow run's place in its loop.
+type run struct {
+	ctx      workflow.Context
+	movement id.Movement
+	wake     workflow.ReceiveChannel
+
+	// progress is what the last activity read. Its Next is "" when that is not known.
+	progress movement.Progress
+	evidence *movement.Evidence
+	slowLane bool
+	rounds   int
+	errors   int
+	fatal    error
+}
+
+func newRun(ctx workflow.Context, movementID id.Movement) *run {
+	ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
+		StartToCloseTimeout: activityTimeout, ScheduleToCloseTimeout: activityTimeout, RetryPolicy: tryOnce,
+	})
+	return &run{ctx: ctx, movement: movementID, wake: workflow.GetSignalChannel(ctx, WakeSignal)}
+}
+
+func (r *run) ended() bool {
+	return r.next(movement.NextNothing) || r.fatal != nil || r.ctx.Err() != nil
+}
+
+func (r *run) goesOn() bool {
+	r.rounds++
+	return !r.ended() && r.rounds <= maxRounds && !workflow.GetInfo(r.ctx).GetContinueAsNewSuggested()
+}
+
+func (r *run) next(next movement.Next) bool {
+	return r.progress.Next == next
+}
+
+// mustReread is false where the next activity is known without looking: it will read the row itself.
+func (r *run) mustReread() bool {
+	return r.evidence == nil && !r.next(movement.NextAsk)
+}
+
+// step runs an activity that needs only the database. No bank can hold it up, so it is always local.
+func (r *run) step(name activityName) {
+	r.take(workflow.ExecuteLocalActivity(r.ctx, string(name), r.movement))
+}
+
+// callBank tries the fast lane, unless the movement has had to wait before.
+func (r *run) callBank(name activityName) {
+	institution := r.progress.Institution
+	if !r.slowLane {
+		result, _ := r.take(workflow.ExecuteLocalActivity(r.ctx, string(name), r.movement, institution))
+		if !result.Busy {
+			return
+		}
+		r.slowLane = true
+	}
+	ctx := workflow.WithActivityOptions(r.ctx, workflow.ActivityOptions{
+		TaskQueue: BankQueue(institution), ScheduleToStartTimeout: queueTimeout, StartToCloseTimeout: activityTimeout, RetryPolicy: tryOnce,
+	})
+	r.take(workflow.ExecuteActivity(ctx, string(name), r.movement, institution))
+}
+
+// settle keeps the evidence until it is stored: the bank may not say it again.
+func (r *run) settle() {
+	if r.evidence == nil {
+		return
+	}
+	if _, ok := r.take(workflow.ExecuteLocalActivity(r.ctx, string(settle), r.movement, *r.evidence)); ok {
+		r.evidence = nil
+	}
+}
+
+// take waits for an activity. An error proves nothing about the movement.
+func (r *run) take(future workflow.Future) (result activities.Result, ok bool) {
+	if err := future.Get(r.ctx, &result); err != nil {
+		if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok && failure.Type() == activities.NoSuchMovement {
+			r.fatal = err
+		}
+		r.errors++
+		r.progress = movement.Progress{Status: r.progress.Status, Wait: min(time.Duration(r.errors)*time.Second, maxWaitAfterErrors)}
+		return result, false
+	}
+	r.progress = result.Progress
+	if result.Evidence != nil {
+		r.evidence = result.Evidence
+	}
+	return result, true
+}
+
+// wait sleeps until the movement is due, or a signal says that its row has changed.
+func (r *run) wait() {
+	if r.ended() {
+		return
+	}
+	r.slowLane = !r.next(movement.NextWait)
+	duration := r.progress.Wait
+	if r.next(movement.NextWait) {
+		duration = max(duration, time.Second) // The database's clock may be behind the worker's.
+	}
+	if duration > 0 {
+		summary := workflow.TimerOptions{Summary: "Wait while " + string(r.progress.Status)}
+		// A cancellation, the only error, ends the loop.
+		_, _ = workflow.AwaitWithOptions(r.ctx, workflow.AwaitOptions{Timeout: duration, TimerOptions: summary},
+			func() bool { return r.wake.Len() > 0 })
+	}
+	r.forgetSignals()
+}
+
+func (r *run) forgetSignals() {
+	for r.wake.Len() > 0 {
+		r.wake.ReceiveAsync(nil)
+	}
+}
+
+// outcome ends the run. Unless the movement is final, another run follows: at once, or from the sweeper.
+func (r *run) outcome() (movement.Status, error) {
+	r.forgetSignals()
+	switch {
+	case r.next(movement.NextNothing):
+		return r.progress.Status, nil
+	case r.fatal != nil:
+		return "", r.fatal
+	case r.ctx.Err() != nil:
+		return r.progress.Status, r.ctx.Err()
+	}
+	return "", workflow.NewContinueAsNewError(r.ctx, workflow.GetInfo(r.ctx).WorkflowType.Name, r.movement)
+}
