@@ -75,7 +75,6 @@ func (o Options) Run(ctx context.Context) error {
 		{"Starting Temporal and its UI", s.startTemporal},
 		{"Starting tallyline serve", s.startServe},
 		{"Loading the demo data", s.seed},
-		{"Writing " + manifest.FileName, s.publish},
 	} {
 		fmt.Println(step.doing + "…")
 		if err := step.run(ctx); ctx.Err() != nil {
@@ -84,10 +83,14 @@ func (o Options) Run(ctx context.Context) error {
 			return err
 		}
 	}
+	s.manifest.Seed = *s.state.Seed
 	if o.Demo {
 		if err := s.demonstrate(ctx); err != nil && ctx.Err() == nil {
 			fmt.Println("The demonstration payment did not finish:", err)
 		}
+	}
+	if err := s.publish(); err != nil {
+		return err
 	}
 	s.printWelcome()
 	<-ctx.Done()
@@ -182,8 +185,7 @@ func (s *sandbox) serveHTTP(ctx context.Context, address string, handler http.Ha
 	return nil
 }
 
-func (s *sandbox) publish(context.Context) error {
-	s.manifest.Seed = *s.state.Seed
+func (s *sandbox) publish() error {
 	content, err := json.MarshalIndent(s.manifest, "", "  ")
 	if err != nil {
 		return err

@@ -17,8 +17,8 @@ type bankWebhook struct {
 func (s *server) bankRoutes() {
 	route(s, anyone, huma.Operation{
 		Method: http.MethodPost, Path: "/v1/bank-webhooks/{institution}", Summary: "Report on a request",
-		Description: "For banks. The Standard Webhooks signature is the credential. The answer comes once the report is stored.",
-		Metadata:    map[string]any{rawBody: true},
+		Description:      "For banks. The Standard Webhooks signature is the credential. The answer comes once the report is stored.",
+		SkipValidateBody: true, // The signature is checked first, on the raw bytes.
 	}, func(ctx context.Context, c call, in *bankWebhook) (*struct{}, error) {
 		bank, err := s.Banks.Bank(ctx, in.Institution)
 		if err != nil {

@@ -76,6 +76,9 @@ func newProblem(status int, detail string, causes ...error) huma.StatusError {
 		Type: "about:blank", Title: http.StatusText(status), Status: status,
 		Code: cmp.Or(codeByStatus[status], refusal.MalformedRequest), Detail: detail,
 	}
+	if status == http.StatusBadRequest {
+		problem.Field = "body"
+	}
 	var faults []string
 	for _, cause := range causes[:min(len(causes), 10)] {
 		if invalid, ok := errors.AsType[*huma.ErrorDetail](cause); ok {

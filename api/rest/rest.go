@@ -103,7 +103,7 @@ func route[In, Out any](s *server, caller auth.Kind, op huma.Operation, handle f
 			current.caller, err = s.authenticate(bounded, c.GetHeader("Authorization"), caller)
 		}
 		if err == nil {
-			err = screen(c, op.Metadata[rawBody] == nil)
+			err = screen(c, !op.SkipValidateBody)
 		}
 		if err != nil {
 			abort(c, s.problemFor(bounded, err))

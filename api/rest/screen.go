@@ -24,9 +24,6 @@ const (
 	maxJSONDepth = 8
 )
 
-// rawBody marks, in an operation's metadata, a body that the handler verifies and reads itself.
-const rawBody = "raw body"
-
 // screen refuses input that later layers would silently alter, or refuse without naming the field:
 // encoding/json replaces invalid UTF-8, keeps the last of two equal names and validates numbers as
 // floats, and PostgreSQL stores no NUL.

@@ -35,11 +35,13 @@ type serveCommand struct {
 	TemporalNamespace      string         `default:"tallyline" help:"An existing Temporal namespace."`
 	MovementDeadline       time.Duration  `default:"30m" help:"How long a movement may wait for its payer or its bank before it is given up."`
 	WebhookAllowedNetworks []netip.Prefix `placeholder:"CIDR" help:"Private networks that webhooks may go to, over HTTP too."`
+	ProfileListen          string         `placeholder:"ADDRESS" help:"Serve Go's profiler here, without authentication. Off by default."`
 	LogLevel               slog.Level     `default:"info" help:"debug, info, warn or error."`
 }
 
 func (c *serveCommand) Run(ctx context.Context) error {
 	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: c.LogLevel}))
+	tuneGarbageCollector()
 	keys, err := c.keyring()
 	if err != nil {
 		return err
@@ -52,6 +54,8 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	// The client is lazy, so that we start and take requests while Temporal is down.
 	temporal, err := client.NewLazyClient(client.Options{
 		HostPort: c.TemporalAddress, Namespace: c.TemporalNamespace, Logger: temporallog.NewStructuredLogger(log),
+		// Our messages are a few ids. Compressing them costs both ends more than it saves.
+		ConnectionOptions: client.ConnectionOptions{GrpcCompression: &client.GrpcCompressionNone{}},
 	})
 	if err != nil {
 		return err
@@ -83,6 +87,9 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	var loops sync.WaitGroup
 	loop := func(run func(context.Context)) { loops.Go(func() { run(background) }) }
 	loop(services.Launcher.Watch)
+	if c.ProfileListen != "" {
+		loop(func(ctx context.Context) { serveProfiles(ctx, c.ProfileListen, log) })
+	}
 	if c.Role != "api" {
 		work := &worker.Worker{
 			Client: temporal, Launcher: services.Launcher, Log: log,

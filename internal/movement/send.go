@@ -85,7 +85,10 @@ func (e *Engine) OpenAttempt(ctx context.Context, movementID id.Movement, bank i
 		} else {
 			opened = opened.withAttempt(attempt.resend(sender))
 		}
-		opened.DueAt = b.Now.Add(terms.Timeout)
+		// A send that is on time fits in the sweeper's grace, which spares the common case a row update.
+		if b.Now.Sub(m.DueAt).Abs() > time.Second {
+			opened.DueAt = b.Now.Add(terms.Timeout)
+		}
 		return e.advance(b, m, opened)
 	}))
 	attempt := m.Attempt()

@@ -79,7 +79,7 @@ func (c *Cluster) server() *exec.Cmd {
 	args := []string{"-D", c.home.path("data"), "-p", strconv.Itoa(c.Port)}
 	for _, setting := range []string{
 		"listen_addresses=127.0.0.1", "unix_socket_directories=", "max_connections=300",
-		"shared_buffers=512MB", "max_wal_size=4GB", "timezone=UTC",
+		"shared_buffers=512MB", "max_wal_size=4GB", "timezone=UTC", "shared_preload_libraries=pg_stat_statements",
 	} {
 		args = append(args, "-c", setting)
 	}

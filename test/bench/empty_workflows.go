@@ -46,6 +46,7 @@ func Nothing(_ context.Context, waiter string) error {
 	return nil
 }
 
+// startEmptyWorker has more pollers than the default, which makes the baseline faster.
 func (b *bench) startEmptyWorker() (worker.Worker, error) {
 	w := worker.New(b.temporal, benchQueue, worker.Options{MaxConcurrentWorkflowTaskPollers: 8, MaxConcurrentActivityTaskPollers: 8})
 	w.RegisterWorkflow(Baseline)

@@ -1,0 +1,137 @@
+package provider_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/tallyline/tallyline/internal/money"
+	"github.com/tallyline/tallyline/internal/movement"
+	"github.com/tallyline/tallyline/internal/provider"
+	"github.com/tallyline/tallyline/test/check"
+)
+
+var attempt = movement.Attempt{Institution: "bank", Reference: "REF", Amount: money.Amount{Minor: 100, Currency: "KRW"}, Sends: 1}
+
+func reporting(status string) string {
+	return fmt.Sprintf(`{"reference":"REF","status":%q,"amount_minor":100,"currency":"KRW","observed_at":"2027-03-01T09:00:00Z"}`, status)
+}
+
+func answering(code int, body string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Location", "/v1/debits")
+		w.WriteHeader(code)
+		_, _ = w.Write([]byte(body))
+	}
+}
+
+func bankAt(t *testing.T, handler http.HandlerFunc) (*provider.Bank, *httptest.Server) {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return provider.NewBank(provider.Institution{
+		ID: "bank", BaseURL: server.URL, Concurrency: 2, Terms: movement.Terms{Timeout: 300 * time.Millisecond},
+	}), server
+}
+
+func send(t *testing.T, bank *provider.Bank) movement.Evidence {
+	t.Helper()
+	permit, ok := bank.Reserve(t.Context(), provider.SlowLane)
+	check.Equal(t, "got a permit", ok, true)
+	defer permit.Release()
+	return permit.Debit(t.Context(), attempt, "110420075301")
+}
+
+func TestOnlyAWellFormedReportIsAnAnswer(t *testing.T) {
+	for name, c := range map[string]struct {
+		handler http.HandlerFunc
+		want    movement.Outcome
+	}{
+		"executed":                {answering(200, reporting("executed")), movement.Executed},
+		"declined":                {answering(200, reporting("declined")), movement.Declined},
+		"a proxy's 404":           {answering(404, reporting("not_found")), movement.NoAnswer},
+		"a 400 that looks final":  {answering(400, reporting("declined")), movement.NoAnswer},
+		"a redirect":              {answering(307, ""), movement.NoAnswer},
+		"an unknown status":       {answering(200, reporting("110420075301")), movement.NoAnswer},
+		"an error page":           {answering(200, "<html>110420075301"), movement.NoAnswer},
+		"two statuses":            {answering(200, `{"status":"executed",`+reporting("declined")[1:]), movement.NoAnswer},
+		"a script for the payer":  {answering(200, `{"confirmation_url":"javascript:1",`+reporting("awaiting_payer")[1:]), movement.NoAnswer},
+		"a NUL in the reference":  {answering(200, strings.Replace(reporting("executed"), "REF", `\u0000`, 1)), movement.NoAnswer},
+		"an answer after timeout": {func(http.ResponseWriter, *http.Request) { time.Sleep(500 * time.Millisecond) }, movement.NoAnswer},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var calls atomic.Int64
+			bank, _ := bankAt(t, func(w http.ResponseWriter, r *http.Request) { calls.Add(1); c.handler(w, r) })
+			evidence := send(t, bank)
+			check.Equal(t, "outcome", evidence.Outcome, c.want)
+			check.Equal(t, "calls", calls.Load(), 1)
+			check.Equal(t, "quotes the bank", strings.Contains(fmt.Sprint(evidence), "110420075301"), false)
+		})
+	}
+}
+
+func TestRequestIsNotResentWhenAReusedConnectionDies(t *testing.T) {
+	var calls atomic.Int64
+	bank, _ := bankAt(t, func(w http.ResponseWriter, r *http.Request) {
+		if calls.Add(1) == 2 {
+			panic(http.ErrAbortHandler)
+		}
+		answering(200, reporting("executed"))(w, r)
+	})
+	check.Equal(t, "first", send(t, bank).Outcome, movement.Executed)
+	check.Equal(t, "second", send(t, bank).Outcome, movement.NoAnswer)
+	check.Equal(t, "calls", calls.Load(), 2)
+}
+
+func TestRefusedConnectionProvesNothingWasSent(t *testing.T) {
+	bank, server := bankAt(t, answering(200, ""))
+	server.Close()
+	check.Equal(t, "outcome", send(t, bank).Outcome, movement.NotSent)
+}
+
+func TestBreakerStopsSendsButNotQueriesAndIgnoresDeclines(t *testing.T) {
+	var sick atomic.Bool
+	bank, _ := bankAt(t, func(w http.ResponseWriter, r *http.Request) {
+		if sick.Load() {
+			answering(500, "")(w, r)
+		} else {
+			answering(200, reporting("declined"))(w, r)
+		}
+	})
+	admits := func(lane provider.Lane) bool {
+		permit, ok := bank.Reserve(t.Context(), lane)
+		if ok {
+			permit.Release()
+		}
+		return ok
+	}
+	for range 20 {
+		send(t, bank)
+	}
+	check.Equal(t, "admits after declines", admits(provider.FastLane), true)
+
+	sick.Store(true)
+	for range 8 {
+		send(t, bank)
+	}
+	check.Equal(t, "admits after failures", admits(provider.FastLane) || admits(provider.SlowLane), false)
+	_, asked := bank.Query(t.Context(), provider.SlowLane, attempt)
+	check.Equal(t, "queries while open", asked, true)
+
+	sick.Store(false)
+	check.Eventually(t, 5*time.Second, "a probe to be let through", func() bool { return admits(provider.SlowLane) })
+	check.Equal(t, "the fast lane probes", admits(provider.FastLane), false)
+	send(t, bank)
+	check.Equal(t, "admits after a good probe", admits(provider.FastLane), true)
+}
+
+func TestFastLaneNeverWaitsForAPermit(t *testing.T) {
+	bank, _ := bankAt(t, answering(200, ""))
+	for i := range 3 {
+		_, ok := bank.Reserve(t.Context(), provider.FastLane)
+		check.Equal(t, fmt.Sprint("permit ", i), ok, i < 2)
+	}
+}
