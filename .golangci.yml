@@ -29,7 +29,7 @@ linters:
         - (io.ReadCloser).Close
     exhaustive:
       # A switch that must cover every case says so; most here single a few out.
-      explicit-exhaustive-switch: true
+      explicit-exhaustive: true
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -103,7 +103,7 @@ linters:
       # The sandbox and the tests run programs and open files that their own user named.
       - path: ^(sandbox|test)/|_test\.go$
         linters: [gosec]
-        text: G(204|304|404|702|703|704)
+        text: G(117|204|304|404|702|703|704)
 
 formatters:
   enable: [gofumpt, goimports]

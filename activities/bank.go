@@ -23,16 +23,20 @@ func (a *Activities) SendOnce(ctx context.Context, movementID id.Movement, insti
 	}
 	defer permit.Release()
 
-	m, permitted, err := a.Movements.OpenAttempt(ctx, movementID, institution, bank.Terms)
-	if !permitted {
+	opened, err := a.Movements.OpenAttempt(ctx, movementID, institution, bank.Terms)
+	if opened.Waiver != nil {
+		return Result{Evidence: opened.Waiver}, nil
+	}
+	m := opened.Movement
+	if !opened.Permitted {
 		return resultOf(m, err)
 	}
 	accountNumber, err := a.Links.AccountNumber(ctx, m.Link)
 	if err != nil {
 		activity.GetLogger(ctx).Error("cannot read the account to debit", "error", err)
-		return observed(m, provider.NotSent(m.Attempt(), "the account's details could not be read")), nil
+		return a.observed(ctx, m, provider.NotSent(m.Attempt(), "the account's details could not be read"))
 	}
-	return observed(m, permit.Debit(ctx, m.Attempt(), accountNumber)), nil
+	return a.observed(ctx, m, permit.Debit(ctx, m.Attempt(), accountNumber))
 }
 
 // AskBank asks what became of the open attempt.
@@ -49,7 +53,7 @@ func (a *Activities) AskBank(ctx context.Context, movementID id.Movement, instit
 	if !ok {
 		return a.turnedAway(ctx, movementID)
 	}
-	return observed(m, evidence), nil
+	return a.observed(ctx, m, evidence)
 }
 
 // turnedAway sends a fast-lane caller to the slow lane, and a slow-lane caller to its timer.
@@ -67,6 +71,10 @@ func laneOf(ctx context.Context) provider.Lane {
 	return provider.SlowLane
 }
 
-func observed(m movement.Movement, evidence movement.Evidence) Result {
-	return Result{Progress: movement.Progress{Status: m.Status, Institution: m.Institution}, Evidence: &evidence}
+// observed hands evidence to the workflow for Settle, unless it is unfit for a history.
+func (a *Activities) observed(ctx context.Context, m movement.Movement, evidence movement.Evidence) (Result, error) {
+	if evidence.QuotesBank() {
+		return a.Settle(ctx, m.ID, evidence)
+	}
+	return Result{Progress: movement.Progress{Status: m.Status, Institution: m.Institution}, Evidence: &evidence}, nil
 }

@@ -97,7 +97,9 @@ func compareBalances(ctx context.Context, db *pgxpool.Pool, state *replay) error
 			SELECT b.account, b.posted_minor, b.held_minor, b.seq,
 			       coalesce(e.posted_after_minor, 0), coalesce(e.held_after_minor, 0), coalesce(e.seq, 0)
 			FROM balances b LEFT JOIN LATERAL (
-				SELECT * FROM entries WHERE account = b.account ORDER BY seq DESC, line DESC LIMIT 1) e ON true
+				-- As a range, which only entries_by_account can serve in this order.
+				SELECT * FROM entries WHERE account BETWEEN b.account AND b.account
+				ORDER BY account DESC, seq DESC, line DESC LIMIT 1) e ON true
 			WHERE b.account > $1 ORDER BY b.account LIMIT $2`, after, verifyPage)
 		if err != nil {
 			return err

@@ -60,6 +60,7 @@ CREATE TABLE attempts (
     sends          integer NOT NULL,
     sender         text NOT NULL,
     resent         boolean NOT NULL,
+    disputed       boolean NOT NULL,
     opened_at      timestamptz NOT NULL,
     expires_at     timestamptz NOT NULL,
     expiry_binds   boolean NOT NULL,

@@ -37,7 +37,7 @@ func (s *sandbox) demonstrate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer receiver.Close(ctx) //nolint:errcheck // A leftover endpoint harms nothing.
+	defer receiver.Close(ctx)
 
 	var answer json.RawMessage
 	if err := merchant.Call(ctx, request.Create(request.OrderRef), &answer); err != nil {

@@ -10,6 +10,9 @@ import (
 	"github.com/tallyline/tallyline/workflows"
 )
 
+// fastLaneSlots is many times one bank's permits, so that banks that hang cannot take them all.
+const fastLaneSlots = 4096
+
 // queues keeps one Temporal worker running per task queue.
 type queues struct {
 	*Worker
@@ -18,7 +21,9 @@ type queues struct {
 }
 
 func (q *queues) startMissing(ctx context.Context) error {
-	failures := []error{q.start(ctx, workflows.TaskQueue, worker.Options{LocalActivityWorkerOnly: true})}
+	failures := []error{q.start(ctx, workflows.TaskQueue, worker.Options{
+		LocalActivityWorkerOnly: true, MaxConcurrentWorkflowTaskExecutionSize: fastLaneSlots, MaxConcurrentLocalActivityExecutionSize: fastLaneSlots,
+	})}
 	institutions, err := q.Activities.Banks.IDs(ctx)
 	failures = append(failures, err)
 	for _, institution := range institutions {

@@ -15,10 +15,11 @@ import (
 
 const (
 	// An activity has time to wait for a permit and the sequencer, and then for the slowest bank.
-	activityTimeout = provider.MaxTimeout + 15*time.Second
+	activityTimeout = provider.MaxPermitWait + movement.OpenTimeout + provider.MaxTimeout + 2*time.Second
 	// queueTimeout bounds the wait in a bank's task queue. After it the workflow reads its row again.
 	queueTimeout = 5 * time.Minute
 
+	minIdleWait        = 500 * time.Millisecond
 	maxWaitAfterErrors = 30 * time.Second
 	// maxRounds keeps a history short, however long a movement waits.
 	maxRounds = 100
@@ -29,9 +30,10 @@ var tryOnce = &temporal.RetryPolicy{MaximumAttempts: 1}
 
 // run is one workflow run's place in its loop.
 type run struct {
-	ctx      workflow.Context
-	movement id.Movement
-	wake     workflow.ReceiveChannel
+	// ctx ignores a cancellation, so that a bank call in flight is still settled. waits is ended by one.
+	ctx, waits workflow.Context
+	movement   id.Movement
+	wake       workflow.ReceiveChannel
 
 	// progress is what the last activity read. Its Next is "" when that is not known.
 	progress movement.Progress
@@ -46,16 +48,21 @@ func newRun(ctx workflow.Context, movementID id.Movement) *run {
 	ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
 		StartToCloseTimeout: activityTimeout, ScheduleToCloseTimeout: activityTimeout, RetryPolicy: tryOnce,
 	})
-	return &run{ctx: ctx, movement: movementID, wake: workflow.GetSignalChannel(ctx, WakeSignal)}
+	steps, _ := workflow.NewDisconnectedContext(ctx)
+	return &run{ctx: steps, waits: ctx, movement: movementID, wake: workflow.GetSignalChannel(ctx, WakeSignal)}
 }
 
 func (r *run) ended() bool {
-	return r.next(movement.NextNothing) || r.fatal != nil || r.ctx.Err() != nil
+	return r.next(movement.NextNothing) || r.fatal != nil || r.waits.Err() != nil
 }
 
 func (r *run) goesOn() bool {
 	r.rounds++
-	return !r.ended() && r.rounds <= maxRounds && !workflow.GetInfo(r.ctx).GetContinueAsNewSuggested()
+	limit := maxRounds
+	if r.evidence != nil {
+		limit *= 2 // The next run would not have it.
+	}
+	return !r.ended() && r.rounds <= limit
 }
 
 func (r *run) next(next movement.Next) bool {
@@ -91,6 +98,8 @@ func (r *run) callBank(name activityName) {
 // settle keeps the evidence until it is stored: the bank may not say it again.
 func (r *run) settle() {
 	if r.evidence == nil {
+		// A round that learned nothing must not be repeated at once, whatever two clocks make of the due time.
+		r.progress.Wait = max(r.progress.Wait, minIdleWait)
 		return
 	}
 	if _, ok := r.take(workflow.ExecuteLocalActivity(r.ctx, string(settle), r.movement, *r.evidence)); ok {
@@ -121,14 +130,12 @@ func (r *run) wait() {
 		return
 	}
 	r.slowLane = !r.next(movement.NextWait)
-	duration := r.progress.Wait
-	if r.next(movement.NextWait) {
-		duration = max(duration, time.Second) // The database's clock may be behind the worker's.
-	}
-	if duration > 0 {
+	if r.progress.Wait > 0 {
+		ctx, stopTimer := workflow.WithCancel(r.waits)
+		defer stopTimer()
 		summary := workflow.TimerOptions{Summary: "Wait while " + string(r.progress.Status)}
 		// A cancellation, the only error, ends the loop.
-		_, _ = workflow.AwaitWithOptions(r.ctx, workflow.AwaitOptions{Timeout: duration, TimerOptions: summary},
+		_, _ = workflow.AwaitWithOptions(ctx, workflow.AwaitOptions{Timeout: r.progress.Wait, TimerOptions: summary},
 			func() bool { return r.wake.Len() > 0 })
 	}
 	r.forgetSignals()
@@ -148,8 +155,8 @@ func (r *run) outcome() (movement.Status, error) {
 		return r.progress.Status, nil
 	case r.fatal != nil:
 		return "", r.fatal
-	case r.ctx.Err() != nil:
-		return r.progress.Status, r.ctx.Err()
+	case r.waits.Err() != nil:
+		return r.progress.Status, r.waits.Err()
 	}
 	return "", workflow.NewContinueAsNewError(r.ctx, workflow.GetInfo(r.ctx).WorkflowType.Name, r.movement)
 }

@@ -14,23 +14,23 @@ type Reference string
 type AttemptState string
 
 const (
-	// Sent: permission to send was given, and nothing has been heard since.
+	// Sent means that permission to send was given, and nothing has been heard since.
 	Sent AttemptState = "SENT"
-	// Unsent: the only holder of that permission has reported that no byte left.
+	// Unsent means that the only holder of that permission has reported that no byte left.
 	Unsent AttemptState = "UNSENT"
-	// InDoubt: the send ended without a conclusive answer.
+	// InDoubt means that the send ended without a conclusive answer.
 	InDoubt AttemptState = "IN_DOUBT"
-	// NotOnRecord: the bank has not seen the request, but it may still arrive.
+	// NotOnRecord means that the bank has not seen the request, but it may still arrive.
 	NotOnRecord AttemptState = "NOT_ON_RECORD"
-	// Acknowledged: the bank has the request and has not finished.
+	// Acknowledged means that the bank has the request and has not finished.
 	Acknowledged AttemptState = "ACKNOWLEDGED"
-	// Unconfirmed: the bank has the request and waits for the payer.
+	// Unconfirmed means that the bank has the request and waits for the payer.
 	Unconfirmed AttemptState = "UNCONFIRMED"
-	// Done: the bank moved the money.
+	// Done means that the bank moved the money.
 	Done AttemptState = "EXECUTED"
-	// Refused: the bank will never move the money.
+	// Refused means that the bank will never move the money.
 	Refused AttemptState = "DECLINED"
-	// Lapsed: the request expired without reaching the bank.
+	// Lapsed means that the request expired without reaching the bank.
 	Lapsed AttemptState = "LAPSED"
 )
 
@@ -68,6 +68,8 @@ type Attempt struct {
 	Sender string
 	// Resent says that a permission was given while an earlier send was still in doubt.
 	Resent bool
+	// Disputed says that the bank has claimed to have the request, in words that we could not accept.
+	Disputed bool
 
 	OpenedAt    time.Time
 	ExpiresAt   time.Time
@@ -91,7 +93,7 @@ func (a Attempt) open(sender string, terms Terms, now time.Time) Attempt {
 }
 
 func (a Attempt) mayResend(now time.Time) bool {
-	return a.State == NotOnRecord && now.Before(a.ResendUntil)
+	return a.State == NotOnRecord && !a.Disputed && now.Before(a.ResendUntil)
 }
 
 // resend gives permission to send the identical request again.

@@ -21,24 +21,28 @@ const (
 type Outcome string
 
 const (
-	// Executed: the money moved.
+	// Executed means that the money moved.
 	Executed Outcome = "EXECUTED"
-	// Declined: the bank refused the request for good.
+	// Declined means that the bank refused the request for good.
 	Declined Outcome = "DECLINED"
-	// Pending: the bank is working on it.
+	// Pending means that the bank is working on it.
 	Pending Outcome = "PENDING"
-	// AwaitingPayer: the bank wants the payer's confirmation.
+	// AwaitingPayer means that the bank wants the payer's confirmation.
 	AwaitingPayer Outcome = "AWAITING_PAYER"
-	// NoRecord: the bank does not know the reference.
+	// NoRecord means that the bank does not know the reference.
 	NoRecord Outcome = "NO_RECORD"
-	// NoAnswer: the call ended without a usable answer.
+	// NoAnswer means that the call ended without a usable answer.
 	NoAnswer Outcome = "NO_ANSWER"
-	// NotSent: the call failed before it had a connection.
+	// NotSent means that the call failed before it had a connection.
 	NotSent Outcome = "NOT_SENT"
 )
 
-// Evidence is one observation about an attempt. It passes through workflow histories, so it holds
-// nothing about the account or its holder.
+// claimsRequest reports whether the bank says that it has moved the money, or still may.
+func (o Outcome) claimsRequest() bool {
+	return o == Executed || o == Pending || o == AwaitingPayer
+}
+
+// Evidence is one observation about an attempt.
 type Evidence struct {
 	ID          id.Evidence    `json:"id"`
 	Institution id.Institution `json:"institution"`
@@ -48,14 +52,22 @@ type Evidence struct {
 	Reference Reference    `json:"reference"`
 	Echo      Reference    `json:"echo,omitempty"`
 	Amount    money.Amount `json:"amount,omitzero"`
+	// Sender stands in for Reference and Send, for a sender that never learned whether it had permission.
+	Sender string `json:"sender,omitempty"`
 	// Send is the attempt's count of sends when the call was made.
 	Send            int         `json:"send,omitempty"`
 	Failure         FailureCode `json:"failure,omitempty"`
-	ConfirmationURL string      `json:"confirmation_url,omitempty"`
+	ConfirmationURL string      `json:"-"`
 	// Detail says why there was no answer, in our own words.
 	Detail string `json:"detail,omitempty"`
 	// ObservedAt is by the bank's clock wherever the bank answered.
 	ObservedAt time.Time `json:"observed_at"`
+}
+
+// QuotesBank reports whether the evidence holds text of the bank's own choosing, which may be a secret
+// and must stay out of workflow histories.
+func (e Evidence) QuotesBank() bool {
+	return e.ConfirmationURL != "" || (e.Echo != "" && e.Echo != e.Reference)
 }
 
 // Verdict says whether evidence was believed, or why not.
@@ -77,5 +89,5 @@ const (
 
 // needsReview reports whether the bank's books may now differ from ours.
 func (v Verdict) needsReview() bool {
-	return v == WrongAmount || v == WrongCurrency || v == ContradictsBank || v == ContradictsFinal
+	return v != Accepted && v != Stale && v != RefusedResend && v != WrongSource
 }

@@ -10,6 +10,8 @@ const (
 	maxClockSkew = 5 * time.Minute
 	// expiryMargin covers a request that the bank admitted just before its expiry and has yet to book.
 	expiryMargin = 5 * time.Second
+	// recordsLast is how long after its expiry a bank must still know of a request that it received.
+	recordsLast = 24 * time.Hour
 )
 
 var outcomesBySource = map[Source][]Outcome{
@@ -23,6 +25,8 @@ func (a Attempt) judge(e Evidence, now time.Time) (Attempt, Verdict) {
 	verdict := a.authenticate(e, now)
 	if verdict == Accepted {
 		a, verdict = a.weigh(e, now)
+	} else if verdict != WrongSource && e.Outcome.claimsRequest() && !a.State.concluded() {
+		a.Disputed = true
 	}
 	// Whatever was wrong with the answer, the call that we made about this send is over without a result.
 	if verdict != Accepted && a.State == Sent && e.Send == a.Sends {
@@ -78,6 +82,8 @@ func (a Attempt) weigh(e Evidence, now time.Time) (Attempt, Verdict) {
 
 func (a Attempt) compareWithConclusion(e Evidence) Verdict {
 	switch {
+	case a.State == Lapsed && e.Outcome.claimsRequest():
+		return ContradictsFinal
 	case e.Outcome != Executed && e.Outcome != Declined:
 		return Stale
 	case (e.Outcome == Executed) != (a.State == Done):
@@ -95,9 +101,10 @@ func (a Attempt) weighAbsence(e Evidence, now time.Time) (Attempt, Verdict) {
 	// A sender may be frozen with the request in its hand, so "no record" is proof only once the bank
 	// would refuse that request, by its clock and by ours.
 	deadAt := a.ExpiresAt.Add(expiryMargin)
-	provesLapse := e.Outcome == NoRecord && a.ExpiryBinds && e.ObservedAt.After(deadAt) && now.After(deadAt)
+	provesLapse := e.Outcome == NoRecord && a.ExpiryBinds && e.ObservedAt.After(deadAt) && now.After(deadAt) &&
+		e.ObservedAt.Before(a.ExpiresAt.Add(recordsLast))
 	switch {
-	case a.State.atBank() && provesLapse:
+	case (a.State.atBank() || a.Disputed) && provesLapse:
 		return a, ContradictsBank
 	case a.State.atBank() && e.Outcome != NoAnswer:
 		return a, Stale
@@ -105,7 +112,7 @@ func (a Attempt) weighAbsence(e Evidence, now time.Time) (Attempt, Verdict) {
 		a.State = Lapsed
 	case e.Outcome == NoRecord:
 		a.State = NotOnRecord
-	case e.Outcome == NotSent && !a.Resent:
+	case e.Outcome == NotSent && !a.Resent && !a.Disputed:
 		a.State = Unsent
 	case a.State == Sent:
 		a.State = InDoubt

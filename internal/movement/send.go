@@ -2,11 +2,16 @@ package movement
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/sequencer"
 )
+
+// OpenTimeout bounds the wait for permission to send.
+const OpenTimeout = 10 * time.Second
 
 // check is one of the Rules that can stop a step.
 type check func(Rules, *sequencer.Batch, Movement) FailureCode
@@ -63,18 +68,31 @@ func (e *Engine) stop(b *sequencer.Batch, m Movement, passes check) (Movement, b
 	return m.withAttempt(attempt), true
 }
 
-// OpenAttempt makes every check again under the lock, and commits the attempt. If permitted is true,
-// the caller, and nobody else, may send the attempt's request, once. The permission exists only in the
-// caller's memory: it must never be stored or returned to a workflow.
-func (e *Engine) OpenAttempt(ctx context.Context, movementID id.Movement, bank id.Institution, terms Terms) (m Movement, permitted bool, err error) {
+// Opening is the outcome of asking for permission to send.
+type Opening struct {
+	Movement
+	// Permitted says that the caller, and nobody else, may send the attempt's request, once. It exists only
+	// in the caller's memory: it must never be stored or returned to a workflow.
+	Permitted bool
+	// Waiver is set if the database gave no answer. It gives up the permission that may have been granted.
+	Waiver *Evidence
+}
+
+// OpenAttempt makes every check again under the lock, and commits the attempt.
+func (e *Engine) OpenAttempt(ctx context.Context, movementID id.Movement, bank id.Institution, terms Terms) (Opening, error) {
+	ctx, cancel := context.WithTimeout(ctx, OpenTimeout)
+	defer cancel()
 	sender, reference := id.Unique(), Reference(id.Unique())
-	m, err = e.submit(ctx, about(movementID, func(b *sequencer.Batch, m Movement) (decision, error) {
+	m, err := e.submit(ctx, about(movementID, func(b *sequencer.Batch, m Movement) (decision, error) {
 		attempt := m.Attempt()
 		if attempt.Sender == sender || m.next(b.Now) != NextSend || m.Institution != bank {
 			return decision{Result: m}, nil
 		}
 		if stopped, ok := e.stop(b, m, allChecks); ok {
 			return e.advance(b, m, stopped)
+		}
+		if !m.Reserved {
+			return decision{}, fmt.Errorf("%s is to be sent, but has no hold", m.ID)
 		}
 		opened := m
 		if attempt.State == "" {
@@ -91,8 +109,14 @@ func (e *Engine) OpenAttempt(ctx context.Context, movementID id.Movement, bank i
 		}
 		return e.advance(b, m, opened)
 	}))
+	if errors.Is(err, sequencer.ErrNoAnswer) {
+		return Opening{Waiver: &Evidence{
+			ID: id.NewEvidence(), Institution: bank, Source: FromReply, Outcome: NotSent, Sender: sender,
+			Detail: "the database did not confirm the attempt", ObservedAt: time.Now().UTC(),
+		}}, nil
+	}
 	attempt := m.Attempt()
-	return m, err == nil && attempt.Sender == sender && !attempt.State.concluded(), err
+	return Opening{Movement: m, Permitted: err == nil && attempt.Sender == sender && !attempt.State.concluded()}, err
 }
 
 // Postpone records that the step has to wait for its bank, unless it has waited too long.

@@ -23,6 +23,13 @@ func (c Change) announces() bool {
 // Transition is the one way in which a bank's word changes a movement, whatever its source. Evidence
 // that is refused changes no status, except that a send which it leaves without an answer is UNKNOWN.
 func Transition(rules Rules, m Movement, e Evidence, now time.Time) (Change, Verdict, error) {
+	if e.Sender != "" {
+		held := m.findAttempt(func(a Attempt) bool { return a.Sender == e.Sender })
+		if held.State == "" {
+			return Change{Before: m, After: m}, Stale, nil
+		}
+		e.Reference, e.Send = held.Reference, held.Sends
+	}
 	before := m.findAttempt(func(a Attempt) bool { return a.Reference == e.Reference })
 	if before.State == "" {
 		return Change{Before: m, After: m}, WrongReference, nil

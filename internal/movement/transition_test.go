@@ -7,7 +7,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tallyline/tallyline/internal/money"
-	. "github.com/tallyline/tallyline/internal/movement" //nolint:revive,staticcheck // The tables read as prose without the prefix.
+	. "github.com/tallyline/tallyline/internal/movement" //nolint:revive // The tables read as prose without the prefix.
 	"github.com/tallyline/tallyline/internal/payment"
 	"github.com/tallyline/tallyline/test/check"
 )
@@ -52,6 +52,8 @@ func TestWhatEvidenceProves(t *testing.T) {
 	deduplicates := func(a *Attempt) { a.ResendUntil = opened.Add(time.Minute) }
 	resent := func(a *Attempt) { a.Sends, a.Resent = 2, true }
 	second := func(e *Evidence) { e.Send = 2 }
+	weeksLater := opened.AddDate(0, 0, 20)
+	waiver := Evidence{Institution: "bank", Source: FromReply, Outcome: NotSent, Sender: "me"}
 	for _, c := range []struct {
 		name     string
 		attempt  func(*Attempt)
@@ -89,6 +91,13 @@ func TestWhatEvidenceProves(t *testing.T) {
 		{"another reference", nil, []Evidence{says(FromReply, Executed, soon, func(e *Evidence) { e.Echo = "OTHER" })}, soon, Unknown, WrongReference, NextAsk},
 		{"another bank", nil, []Evidence{says(FromWebhook, Executed, soon, func(e *Evidence) { e.Institution = "other" })}, soon, Processing, WrongSource, NextAsk},
 		{"from long before the request", nil, []Evidence{says(FromWebhook, Executed, opened.Add(-time.Hour))}, soon, Processing, ImplausibleTime, NextAsk},
+
+		{"a claim that we refused still rules a lapse out", nil, []Evidence{says(FromReply, Executed, opened.Add(-time.Hour)), says(FromQuery, NoRecord, expired)}, expired, Unknown, ContradictsBank, NextAsk},
+		{"and a resend", deduplicates, []Evidence{says(FromReply, Executed, opened.Add(-time.Hour)), says(FromQuery, NoRecord, soon)}, soon, Unknown, Accepted, NextAsk},
+		{"weeks later the bank may just have forgotten", nil, []Evidence{says(FromQuery, NoRecord, weeksLater)}, weeksLater, Unknown, Accepted, NextAsk},
+		{"a bank at work on a lapsed request needs a person", nil, []Evidence{says(FromQuery, NoRecord, expired), says(FromWebhook, Pending, expired)}, expired, Failed, ContradictsFinal, NextNothing},
+		{"a sender can waive a permission that it never heard of", func(a *Attempt) { a.Sender = "me" }, []Evidence{waiver}, soon, Processing, Accepted, NextSend},
+		{"but not someone else's", func(a *Attempt) { a.Sender = "other" }, []Evidence{waiver}, soon, Processing, Stale, NextAsk},
 
 		{"a late failure never undoes a success", nil, []Evidence{says(FromReply, Executed, soon), says(FromWebhook, Declined, expired)}, expired, Succeeded, ContradictsFinal, NextNothing},
 		{"a late success never revives a failure", nil, []Evidence{says(FromReply, Declined, soon), says(FromWebhook, Executed, expired)}, expired, Failed, ContradictsFinal, NextNothing},

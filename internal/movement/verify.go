@@ -75,11 +75,13 @@ func verifyOne(rules Rules, m Movement, posted []ledger.Posting) error {
 	if rules == nil {
 		return ledger.Faultf("%s is of the unknown kind %q", m.ID, m.Kind)
 	}
-	state := m.Attempt().State
-	undecided := !state.NothingSent() && !state.concluded()
-	if (m.Status == Succeeded && state != Done) || (m.Status.Unpaid() && (state == Done || undecided)) ||
-		(m.Status == Unknown && !undecided) {
-		return ledger.Faultf("%s is %s, but its attempt at the bank is %q", m.ID, m.Status, state)
+	attempt := m.Attempt()
+	if !supports(attempt.State, m.Status) {
+		return ledger.Faultf("%s is %s, but its attempt at the bank is %q", m.ID, m.Status, attempt.State)
+	}
+	if attempt.State != "" && (attempt.Amount != m.Amount || attempt.Institution != m.Institution || !m.Reserved) {
+		return ledger.Faultf("%s (%s at %s, held: %t) does not match its attempt (%s at %s)",
+			m.ID, m.Amount, m.Institution, m.Reserved, attempt.Amount, attempt.Institution)
 	}
 	expected := rules.Postings(m)
 	for _, posting := range expected {
@@ -93,6 +95,19 @@ func verifyOne(rules Rules, m Movement, posted []ledger.Posting) error {
 		}
 	}
 	return nil
+}
+
+// supports reports whether a movement can have this status while its attempt is in this state.
+func supports(state AttemptState, status Status) bool {
+	switch {
+	case state == Done:
+		return status == Succeeded
+	case state.concluded():
+		return status.Unpaid()
+	case state.NothingSent():
+		return status != Succeeded && status != Unknown
+	}
+	return !status.Final()
 }
 
 func findOrphanPosting(ctx context.Context, db *pgxpool.Pool, head ledger.Seq) error {

@@ -26,7 +26,9 @@ func List(ctx context.Context, db *pgxpool.Pool, recipient id.Principal, request
 			return page.List[Event]{}, refusal.Invalid("cursor", "must be a next_cursor, or an event's sequence")
 		}
 	}
-	rows, _ := db.Query(ctx, `SELECT body::json FROM events WHERE recipient_id = $1 AND seq > $2 ORDER BY recipient_id, seq LIMIT $3`,
+	// Written as a range, so that the planner cannot choose to filter everyone's events in order of seq.
+	rows, _ := db.Query(ctx, `
+		SELECT body::json FROM events WHERE (recipient_id, seq) > ($1, $2) AND recipient_id <= $1 ORDER BY recipient_id, seq LIMIT $3`,
 		recipient, after, request.Limit+1)
 	events, err := pgx.CollectRows(rows, pgx.RowTo[Event])
 	cursor := func(e Event) string { return strconv.FormatInt(int64(e.Sequence), 10) }

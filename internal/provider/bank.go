@@ -15,8 +15,8 @@ import (
 const (
 	tripAfterFailures = 8
 	breakerOpenFor    = 3 * time.Second
-	// maxPermitWait is how long the slow lane waits for a permit before it goes back to its timer.
-	maxPermitWait = 5 * time.Second
+	// MaxPermitWait is how long the slow lane waits for a permit before it goes back to its timer.
+	MaxPermitWait = 5 * time.Second
 )
 
 var (
@@ -77,7 +77,7 @@ func (b *Bank) Reserve(ctx context.Context, lane Lane) (*Permit, bool) {
 	if b.breaker.State() == gobreaker.StateHalfOpen && b.vouched.Load() {
 		b.countSuccess() // No real payment has to be the probe.
 	}
-	if (lane == FastLane && b.breaker.State() != gobreaker.StateClosed) || !b.sends.take(ctx, lane) {
+	if !b.admits(lane) || !b.sends.take(ctx, lane) {
 		return nil, false
 	}
 	report, err := b.breaker.Allow()
@@ -86,6 +86,10 @@ func (b *Bank) Reserve(ctx context.Context, lane Lane) (*Permit, bool) {
 		return nil, false
 	}
 	return &Permit{bank: b, report: report, outcome: errUnused}, true
+}
+
+func (b *Bank) admits(lane Lane) bool {
+	return lane == SlowLane || b.breaker.State() == gobreaker.StateClosed
 }
 
 // Release gives the permit back.
@@ -107,7 +111,7 @@ func (p *Permit) Debit(ctx context.Context, attempt movement.Attempt, accountNum
 
 // Query asks what became of an attempt. It returns false if no permit came free.
 func (b *Bank) Query(ctx context.Context, lane Lane, attempt movement.Attempt) (movement.Evidence, bool) {
-	if !b.queries.take(ctx, lane) {
+	if !b.admits(lane) || !b.queries.take(ctx, lane) {
 		return movement.Evidence{}, false
 	}
 	defer b.queries.give()
@@ -141,7 +145,7 @@ func (p permits) take(ctx context.Context, lane Lane) bool {
 	case p <- struct{}{}:
 		return true
 	case <-ctx.Done():
-	case <-time.After(maxPermitWait):
+	case <-time.After(MaxPermitWait):
 	}
 	return false
 }

@@ -1,9 +1,12 @@
 package provider_test
 
 import (
+	"encoding/pem"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -15,7 +18,7 @@ import (
 	"github.com/tallyline/tallyline/test/check"
 )
 
-var attempt = movement.Attempt{Institution: "bank", Reference: "REF", Amount: money.Amount{Minor: 100, Currency: "KRW"}, Sends: 1}
+var attempt = movement.Attempt{Institution: "bank", Reference: "REF", Amount: money.Amount{Minor: 100, Currency: "KRW"}, Sends: 1, ExpiresAt: time.Now().Add(time.Hour)}
 
 func reporting(status string) string {
 	return fmt.Sprintf(`{"reference":"REF","status":%q,"amount_minor":100,"currency":"KRW","observed_at":"2027-03-01T09:00:00Z"}`, status)
@@ -84,6 +87,19 @@ func TestRequestIsNotResentWhenAReusedConnectionDies(t *testing.T) {
 	check.Equal(t, "first", send(t, bank).Outcome, movement.Executed)
 	check.Equal(t, "second", send(t, bank).Outcome, movement.NoAnswer)
 	check.Equal(t, "calls", calls.Load(), 2)
+}
+
+func TestBankThatOffersHTTP2GetsHTTP1(t *testing.T) {
+	var version atomic.Int64
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { version.Store(int64(r.ProtoMajor)) }))
+	server.EnableHTTP2 = true
+	server.StartTLS()
+	defer server.Close()
+	authority := filepath.Join(t.TempDir(), "authority.pem")
+	check.NoError(t, os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
+	t.Setenv("SSL_CERT_FILE", authority)
+	send(t, provider.NewBank(provider.Institution{BaseURL: server.URL, Concurrency: 1}))
+	check.Equal(t, "HTTP version", version.Load(), 1)
 }
 
 func TestRefusedConnectionProvesNothingWasSent(t *testing.T) {

@@ -28,11 +28,16 @@ type connector struct {
 }
 
 func newConnector(institution Institution) *connector {
+	// Go's HTTP/2 client repeats any request whose stream is reset with PROTOCOL_ERROR, which does not
+	// promise that the first was left undone.
+	var onlyHTTP1 http.Protocols
+	onlyHTTP1.SetHTTP1(true)
 	return &connector{institution: institution, client: &http.Client{
 		Timeout: institution.Terms.Timeout,
 		// Following a redirect would send the request a second time.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Transport: &http.Transport{
+			Protocols:           &onlyHTTP1,
 			MaxIdleConnsPerHost: 2 * institution.Concurrency,
 			// Below the usual server's, so that we rarely write to a connection that is being closed.
 			IdleConnTimeout:    30 * time.Second,
@@ -51,6 +56,9 @@ func (c *connector) debit(ctx context.Context, attempt movement.Attempt, account
 	})
 	if err != nil {
 		return NotSent(attempt, "the request could not be encoded")
+	}
+	if time.Now().After(attempt.ExpiresAt) { // This process was frozen.
+		return NotSent(attempt, "the request had expired")
 	}
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})

@@ -19,7 +19,7 @@ import (
 const (
 	// MaxTimeout bounds an institution's timeout, so that activities can outlast every call.
 	MaxTimeout     = 15 * time.Second
-	maxConcurrency = 1024
+	maxConcurrency = 256
 )
 
 var institutionID = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,31}$`)
@@ -51,8 +51,8 @@ func (i Institution) validate() error {
 		return refusal.Invalid("timeout", "must be above zero and %s at most", MaxTimeout)
 	case i.Terms.RequestTTL < i.Terms.Timeout:
 		return refusal.Invalid("request_ttl", "must not be shorter than the timeout")
-	case i.Terms.DeduplicatesFor != 0 && i.Terms.DeduplicatesFor < 4*i.Terms.Timeout:
-		return refusal.Invalid("deduplicates_for", "must be zero, or at least four times the timeout")
+	case i.Terms.DeduplicatesFor != 0 && i.Terms.DeduplicatesFor < 2*i.Terms.RequestTTL:
+		return refusal.Invalid("deduplicates_for", "must be zero, or at least twice the request's time to live")
 	case i.Concurrency < 1 || i.Concurrency > maxConcurrency:
 		return refusal.Invalid("concurrency", "must be from 1 to %d", maxConcurrency)
 	}

@@ -58,7 +58,7 @@ func NewKeyring(encoded []string) (*Keyring, error) {
 // Seal encrypts text for the row named by owner. Copied into another row, it will not open.
 func (r *Keyring) Seal(text Text, owner string) Sealed {
 	newest := r.keys[0]
-	return newest.aead.Seal(bytes.Clone(newest.id), nil, []byte(text), []byte(owner))
+	return newest.aead.Seal(bytes.Clone(newest.id), nil, []byte(text), []byte(owner)) //nolint:gosec // This AEAD draws its own nonce.
 }
 
 // Open decrypts what Seal made for the same owner.

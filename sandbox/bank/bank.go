@@ -125,7 +125,7 @@ func hangUp() {
 }
 
 func chance(rate float64) bool {
-	return rand.Float64() < rate //nolint:gosec // Faults need no secrecy.
+	return rand.Float64() < rate
 }
 
 // api wraps a call from the product in authentication and the bank's faults.

@@ -83,10 +83,11 @@ func (c *Child) runOnce(log *os.File) bool {
 	if err := WriteFile(c.spec.PIDFile, []byte(strconv.Itoa(command.Process.Pid)+"\n")); err != nil {
 		fmt.Fprintln(log, "cannot write the pid file:", err)
 	}
-	exited := make(chan error, 1)
-	go func() { exited <- command.Wait() }()
+	exited := make(chan struct{})
+	var err error
+	go func() { err = command.Wait(); close(exited) }()
 	select {
-	case err := <-exited:
+	case <-exited:
 		fmt.Fprintf(log, "%s ended (%v), and will be started again\n", c.spec.Name, err)
 		return true
 	case <-c.stop:

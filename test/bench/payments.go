@@ -25,7 +25,7 @@ func (b *bench) compareWorkflows(ctx context.Context, clients int, duration time
 	if err != nil {
 		return err
 	}
-	defer receiver.Close(ctx) //nolint:errcheck // The sandbox is thrown away.
+	defer receiver.Close(ctx)
 
 	printHeading(fmt.Sprintf("Workflows, %d at once", clients))
 	var baseline measurement

@@ -138,14 +138,20 @@ func TestRequestLostAtABankThatDoesNotDeduplicateFailsOnlyAfterItsExpiry(t *test
 }
 
 func TestResetWhileTheBankCallIsInFlight(t *testing.T) {
-	cure := afflict(t, "ok_no_dedup", bank.Faults{LatencyMS: 4000})
+	// Temporal cannot reset a workflow during its first task, so an outage moves this one to the slow lane.
+	afflict(t, "ok_no_dedup", bank.Faults{Down: true})
 	order := newOrder("ok_no_dedup")
-	inFlight := pay(t, order)
-	check.Equal(t, "status", inFlight.Status, "PROCESSING")
+	waiting := pay(t, order)
+	cure := afflict(t, "ok_no_dedup", bank.Faults{LatencyMS: 4000})
+	check.Eventually(t, patience, "a call to be in flight", func() bool {
+		return pgtest.Value[bool](t, db,
+			`SELECT state = 'SENT' AND opened_at < now() - interval '0.3 seconds' FROM attempts WHERE movement_id = $1`, waiting.ID)
+	})
 	cure() // The new run's query overtakes the old run's request.
-	const firstTaskStarted = 3
-	reset(t, inFlight.ID, "", firstTaskStarted)
-	awaitPayment(t, inFlight.ID, "SUCCEEDED")
-	awaitClosed(t, inFlight.ID)
+	points := resetPoints(historyOf(t, waiting.ID, ""))
+	reset(t, waiting.ID, "", points[len(points)-1])
+	awaitPayment(t, waiting.ID, "SUCCEEDED")
+	awaitWebhook(t, waiting.ID, "payment_intent.unknown")
+	awaitClosed(t, waiting.ID)
 	expectDebits(t, "ok_no_dedup", order, 1)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -47,6 +48,30 @@ func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
 func (b browser) text() string {
 	text, _ := chromedp.Run(b.tab, chromedp.Evaluate[string](`document.body.innerText`))
 	return text
+}
+
+// visible selects the first match of an XPath that a person could click: shown, uncovered and at rest.
+func visible(xpath string) chromedp.JSPath {
+	return chromedp.JSPath(`(() => {
+		const found = document.evaluate(` + strconv.Quote(xpath) + `, document, null, XPathResult.ORDERED_NODE_SNAPSHOT_TYPE);
+		return Array.from({length: found.snapshotLength}, (_, i) => found.snapshotItem(i)).find(e => {
+			e.scrollIntoView({block: "nearest"});
+			const box = e.getBoundingClientRect();
+			return e.checkVisibility() && e.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2)) &&
+				!document.getAnimations().some(a => a.playState == "running" && a.effect.getTiming().iterations != Infinity);
+		});
+	})()`)
+}
+
+func (b browser) click(xpath string) {
+	b.Helper()
+	b.do(chromedp.Click(visible(xpath)))
+}
+
+// press clicks the button or link with this text.
+func (b browser) press(label string) {
+	b.Helper()
+	b.click(`//*[self::button or self::a][normalize-space() = "` + label + `"]`)
 }
 
 // await waits until the page says something.

@@ -15,15 +15,14 @@ func TestResetInTheTemporalUIMovesNoMoney(t *testing.T) {
 	firstRun := awaitClosed(t, paid.ID)
 
 	b := openBrowser(t, 1400, 1000)
-	b.do(chromedp.Navigate(box.TemporalUIURL+"/namespaces/tallyline/workflows?query="+url.QueryEscape(`WorkflowId="`+paid.ID+`"`)),
-		chromedp.Click(`//td//a[contains(@href, "`+paid.ID+`")]`),
-		chromedp.WaitVisible(`//button[normalize-space() = "Reset"]`))
+	b.do(chromedp.Navigate(box.TemporalUIURL + "/namespaces/tallyline/workflows?query=" + url.QueryEscape(`WorkflowId="`+paid.ID+`"`)))
+	b.click(`//td//a[contains(@href, "` + paid.ID + `")]`)
 	b.await("SendOnce")
-	b.photograph("temporal-workflow")
-	b.do(chromedp.Click(`//button[normalize-space() = "Reset"]`),
-		chromedp.Click(`//dialog[@open]//*[@id = "reset-event-id"]`),
-		chromedp.Click(`//dialog[@open]//li[contains(., "WorkflowTaskCompleted")]`),
-		chromedp.Click(`//dialog[@open]//button[normalize-space() = "Confirm"]`))
+	b.press("Reset")
+	b.click(`//*[@id = "reset-event-id"]`)
+	b.click(`//dialog//li[contains(., "WorkflowTaskCompleted")]`)
+	b.photograph("temporal-reset")
+	b.press("Confirm")
 	check.Eventually(t, patience, "a second run", func() bool { return awaitClosed(t, paid.ID) != firstRun })
 
 	expectDebits(t, "ok_no_dedup", order, 1)

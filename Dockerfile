@@ -1,0 +1,11 @@
+FROM golang:1.26-bookworm AS build
+WORKDIR /src
+COPY . .
+RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
+    go build -trimpath -o /tallyline ./cmd/tallyline
+
+FROM debian:bookworm-slim
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+COPY --from=build /tallyline /usr/local/bin/
+USER nobody
+ENTRYPOINT ["tallyline"]
