@@ -7,6 +7,7 @@ x-tallyline: &tallyline
     TALLYLINE_DATABASE_URL: postgres://tallyline:${POSTGRES_PASSWORD:?set it in .env}@postgres/tallyline?sslmode=disable
     TALLYLINE_ENCRYPTION_KEYS: ${TALLYLINE_ENCRYPTION_KEYS:?set it in .env}
     TALLYLINE_TEMPORAL_ADDRESS: temporal:7233
+    TALLYLINE_PUBLIC_URL: ${TALLYLINE_PUBLIC_URL:-http://127.0.0.1:8400}
     TALLYLINE_LISTEN: 0.0.0.0:8400
 
 services:

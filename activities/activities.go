@@ -22,7 +22,7 @@ const NoSuchMovement = "NoSuchMovement"
 type Activities struct {
 	Movements *movement.Engine
 	Banks     *provider.Registry
-	Links     *accountlink.Store
+	Links     *accountlink.Service
 }
 
 // Result is what every activity returns. It enters the history, so it never carries a permission.

@@ -2,6 +2,7 @@ package activities
 
 import (
 	"context"
+	"time"
 
 	"go.temporal.io/sdk/activity"
 
@@ -10,10 +11,13 @@ import (
 	"github.com/tallyline/tallyline/internal/provider"
 )
 
+// AccessTimeout bounds the wait for a token. A refresh that takes longer goes on, for the next try.
+const AccessTimeout = 3 * time.Second
+
 // SendOnce opens the attempt and sends it. The two are one activity, so that the permission to send
 // never enters a history that a reset could replay.
-func (a *Activities) SendOnce(ctx context.Context, movementID id.Movement, institution id.Institution) (Result, error) {
-	bank, err := a.Banks.Bank(ctx, institution)
+func (a *Activities) SendOnce(ctx context.Context, movementID id.Movement, route movement.Route) (Result, error) {
+	bank, err := a.Banks.Bank(ctx, route.Institution)
 	if err != nil {
 		return Result{}, err
 	}
@@ -23,7 +27,15 @@ func (a *Activities) SendOnce(ctx context.Context, movementID id.Movement, insti
 	}
 	defer permit.Release()
 
-	opened, err := a.Movements.OpenAttempt(ctx, movementID, institution, bank.Terms)
+	// All that can fail comes before the attempt is opened, while it is certain that nothing was sent.
+	accessCtx, cancel := context.WithTimeout(ctx, AccessTimeout)
+	access, err := a.Links.Access(accessCtx, route.Link)
+	cancel()
+	if err != nil {
+		activity.GetLogger(ctx).Warn("no access to the account", "error", err)
+		return resultOf(a.Movements.Postpone(ctx, movementID))
+	}
+	opened, err := a.Movements.OpenAttempt(ctx, movementID, route, bank.Terms)
 	if opened.Waiver != nil {
 		return Result{Evidence: opened.Waiver}, nil
 	}
@@ -31,21 +43,24 @@ func (a *Activities) SendOnce(ctx context.Context, movementID id.Movement, insti
 	if !opened.Permitted {
 		return resultOf(m, err)
 	}
-	accountNumber, err := a.Links.AccountNumber(ctx, m.Link)
-	if err != nil {
-		activity.GetLogger(ctx).Error("cannot read the account to debit", "error", err)
-		return a.observed(ctx, m, provider.NotSent(m.Attempt(), "the account's details could not be read"))
+	evidence := permit.Debit(ctx, m.Attempt(), provider.Party{
+		AccountNumber: access.AccountNumber, Token: access.Token, MustConfirm: m.Approval == movement.ByBank,
+	})
+	if evidence.Outcome == movement.TokenRejected {
+		if err := a.Links.Rejected(ctx, access); err != nil {
+			activity.GetLogger(ctx).Warn("cannot retire a rejected token", "error", err)
+		}
 	}
-	return a.observed(ctx, m, permit.Debit(ctx, m.Attempt(), accountNumber))
+	return a.observed(ctx, m, evidence)
 }
 
 // AskBank asks what became of the open attempt.
-func (a *Activities) AskBank(ctx context.Context, movementID id.Movement, institution id.Institution) (Result, error) {
+func (a *Activities) AskBank(ctx context.Context, movementID id.Movement, route movement.Route) (Result, error) {
 	m, err := a.Movements.Read(ctx, movementID)
-	if result, err := resultOf(m, err); err != nil || result.Next != movement.NextAsk || m.Institution != institution {
+	if result, err := resultOf(m, err); err != nil || result.Next != movement.NextAsk || m.Route != route {
 		return result, err
 	}
-	bank, err := a.Banks.Bank(ctx, institution)
+	bank, err := a.Banks.Bank(ctx, route.Institution)
 	if err != nil {
 		return Result{}, err
 	}
@@ -76,5 +91,5 @@ func (a *Activities) observed(ctx context.Context, m movement.Movement, evidence
 	if evidence.QuotesBank() {
 		return a.Settle(ctx, m.ID, evidence)
 	}
-	return Result{Progress: movement.Progress{Status: m.Status, Institution: m.Institution}, Evidence: &evidence}, nil
+	return Result{Progress: movement.Progress{Status: m.Status, Route: m.Route}, Evidence: &evidence}, nil
 }

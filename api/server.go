@@ -11,20 +11,23 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/tallyline/tallyline/api/pages"
 	"github.com/tallyline/tallyline/api/rest"
+	"github.com/tallyline/tallyline/api/services"
 )
 
 const drainTimeout = 10 * time.Second
 
-// Handler returns every route.
-func Handler(services rest.Services) http.Handler {
+// Router returns every route. It believes X-Forwarded-For only from the given proxies: by default, gin would from anyone.
+func Router(all services.Services, trustedProxies []string) (*gin.Engine, error) {
 	gin.SetMode(gin.ReleaseMode)
 	router := gin.New()
-	router.ForwardedByClientIP = false // gin would believe any caller's X-Forwarded-For.
+	router.RemoteIPHeaders = []string{"X-Forwarded-For"}
 	router.HandleMethodNotAllowed = true
 	router.RedirectTrailingSlash = false
-	rest.Mount(router, services)
-	return router
+	rest.Mount(router, all)
+	pages.Mount(router, all)
+	return router, router.SetTrustedProxies(trustedProxies)
 }
 
 // Serve answers on listener until ctx ends, then lets the requests in hand finish.

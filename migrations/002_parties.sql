@@ -1,44 +1,65 @@
 -- +goose Up
 
+-- A column named sealed_… holds a secret that was sealed for its row's id. Key rotation finds them by that name.
+
 CREATE TABLE principals (
-    id             identifier PRIMARY KEY,
-    kind           text NOT NULL CONSTRAINT principals_kind CHECK (kind IN ('merchant', 'payer')),
-    name           text NOT NULL,
-    api_key_digest bytea UNIQUE,
-    created_at     timestamptz NOT NULL DEFAULT now()
+    id                  identifier PRIMARY KEY,
+    kind                text NOT NULL CONSTRAINT principals_kind CHECK (kind IN ('merchant', 'payer', 'participant', 'operator', 'platform')),
+    name                text NOT NULL,
+    role                text CONSTRAINT principals_role CHECK ((role IS NOT NULL) = (kind = 'operator')),
+    platform_id         identifier REFERENCES principals,
+    username            identifier CONSTRAINT principals_username_once UNIQUE,
+    password_hash       text,
+    api_key_digest      bytea UNIQUE,
+    -- Tokens carry this number. Raising it ends them all.
+    secret_version      integer NOT NULL DEFAULT 1,
+    requests_per_second integer,
+    disabled            boolean NOT NULL DEFAULT false,
+    created_at          timestamptz NOT NULL DEFAULT now()
 );
+CREATE INDEX principals_by_kind ON principals (kind, id);
+
+CREATE TABLE authenticators (
+    id                    identifier PRIMARY KEY REFERENCES principals,
+    sealed_secret         bytea,
+    -- A new secret waits here until its first code, while the old one still works.
+    sealed_pending_secret bytea,
+    last_step             bigint NOT NULL DEFAULT 0,
+    recovery_digests      bytea[] NOT NULL DEFAULT '{}'
+);
+
+-- Failed guesses at a password or a code. The subject is a digest, because people type passwords as usernames.
+CREATE TABLE throttles (
+    subject      bytea PRIMARY KEY,
+    failures     integer NOT NULL DEFAULT 0,
+    locked_until timestamptz NOT NULL DEFAULT now()
+);
+CREATE INDEX throttles_by_age ON throttles (locked_until);
+
+CREATE TABLE audit_log (
+    id       bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    at       timestamptz NOT NULL DEFAULT now(),
+    actor_id identifier NOT NULL,
+    address  text NOT NULL,
+    action   text NOT NULL,
+    subject  identifier NOT NULL,
+    -- Empty where the action was carried out.
+    refusal  text NOT NULL
+);
+CREATE INDEX audit_log_by_subject ON audit_log (subject, id);
+CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON audit_log EXECUTE FUNCTION refuse_change();
 
 CREATE TABLE institutions (
     id                    identifier PRIMARY KEY,
     name                  text NOT NULL,
     base_url              text NOT NULL,
+    client_id             text NOT NULL,
     sealed_client_secret  bytea NOT NULL,
     sealed_webhook_secret bytea NOT NULL,
     deduplicates_for      interval NOT NULL,
     enforces_expiry       boolean NOT NULL,
+    confirms_with_payer   boolean NOT NULL,
     request_ttl           interval NOT NULL,
     timeout               interval NOT NULL,
     concurrency           integer NOT NULL
 );
-
-CREATE TABLE account_links (
-    id                    identifier PRIMARY KEY,
-    payer_id              identifier NOT NULL CONSTRAINT account_links_payer REFERENCES principals,
-    institution_id        identifier NOT NULL CONSTRAINT account_links_institution REFERENCES institutions,
-    status                text NOT NULL CONSTRAINT account_links_status CHECK (status IN ('ACTIVE', 'REAUTH_REQUIRED', 'REVOKED')),
-    scopes                text[] NOT NULL,
-    currency              text NOT NULL,
-    sealed_account_number bytea NOT NULL,
-    consent_expires_at    timestamptz NOT NULL,
-    created_at            timestamptz NOT NULL DEFAULT now()
-);
-
-CREATE TABLE mandates (
-    id               identifier PRIMARY KEY,
-    link_id          identifier NOT NULL CONSTRAINT mandates_link REFERENCES account_links,
-    merchant_id      identifier NOT NULL CONSTRAINT mandates_merchant REFERENCES principals,
-    max_amount_minor bigint NOT NULL CONSTRAINT mandates_limit_positive CHECK (max_amount_minor > 0),
-    created_at       timestamptz NOT NULL DEFAULT now(),
-    revoked_at       timestamptz
-);
-CREATE UNIQUE INDEX mandates_one_live ON mandates (link_id, merchant_id) WHERE revoked_at IS NULL;

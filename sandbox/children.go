@@ -77,6 +77,12 @@ func (s *sandbox) serveEnv() map[string]string {
 		"TALLYLINE_DATABASE_URL":             s.cluster.URL(databaseName),
 		"TALLYLINE_ENCRYPTION_KEYS":          s.state.derive("encryption"),
 		"TALLYLINE_LISTEN":                   s.address(apiPort),
+		"TALLYLINE_PUBLIC_URL":               s.url(apiPort),
+		"TALLYLINE_LINK_REDIRECT_URIS":       client.AppRedirect + ",http://127.0.0.1/,http://127.0.0.1/callback",
+		"TALLYLINE_TOKEN_LIFETIME":           "720h",
+		"TALLYLINE_ADDRESS_RATE":             "10000",
+		"TALLYLINE_STEP_UP_DAILY_TOTAL":      "*=0",
+		"TALLYLINE_STEP_UP_NEW_PAYEE":        "*=0",
 		"TALLYLINE_TEMPORAL_ADDRESS":         s.address(temporalPort),
 		"TALLYLINE_TEMPORAL_NAMESPACE":       namespace,
 		"TALLYLINE_WEBHOOK_ALLOWED_NETWORKS": "127.0.0.0/8,::1/128",
@@ -126,6 +132,9 @@ func (s *sandbox) registerBanks() error {
 		args := []string{
 			"admin", "set-institution", b.ID, "--name", b.Name, "--base-url", b.URL(), "--client-secret", b.ClientSecret,
 			"--webhook-secret", b.WebhookSecret, "--enforces-expiry", "--request-ttl", b.RequestTTL.String(),
+		}
+		if b.ConfirmsWithPayer {
+			args = append(args, "--confirms-with-payer")
 		}
 		if b.Deduplicates {
 			args = append(args, "--deduplicates-for", "24h")

@@ -84,18 +84,21 @@ func (s *sandbox) printWelcome() {
 	fmt.Printf(`
 The sandbox is ready. Ctrl-C stops it.
 
-  API           %s  (OpenAPI at /openapi.json)
-  Temporal UI   %s
-  Bank's books  %s/control/accounts/ok
-  Merchant      %s  key %s
-  The rest      %s
+  Demo shop     %[1]s  (log in as %[2]s with %[3]s)
+  API           %[4]s  (OpenAPI at /openapi.json)
+  Temporal UI   %[5]s
+  Bank's books  %[6]s/control/accounts/ok
+  Merchant      %[7]s  key %[8]s
+  Operator      %[9]s  password %[10]s
+  The rest      %[11]s
 
 Make a payment. Paste it twice, and it is still one:
 
-  curl %[1]s/v1/payment-intents \
-    -H 'Authorization: Bearer %[5]s' \
-    -H 'Idempotency-Key: %[7]s' -H 'Content-Type: application/json' \
-    -d '%s'
+  curl %[4]s/v1/payment-intents \
+    -H 'Authorization: Bearer %[8]s' \
+    -H 'Idempotency-Key: %[12]s' -H 'Content-Type: application/json' \
+    -d '%[13]s'
 
-`, m.APIURL, m.TemporalUIURL, m.BankURL, m.Merchants[0].ID, m.Merchants[0].APIKey, s.path(manifest.FileName), request.OrderRef, body)
+`, m.ShopURL, m.Payer.Username, m.Payer.Password, m.APIURL, m.TemporalUIURL, m.BankURL, m.Merchants[0].ID, m.Merchants[0].APIKey,
+		m.Operators[0].Username, m.Operators[0].Password, s.path(manifest.FileName), request.OrderRef, body)
 }

@@ -26,6 +26,7 @@ const (
 	apiPort        = 0
 	temporalUIPort = 1
 	controlPort    = 2
+	shopPort       = 3
 	postgresPort   = 5
 	firstBankPort  = 10
 	temporalPort   = 20 // And the three after it.
@@ -75,6 +76,7 @@ func (o Options) Run(ctx context.Context) error {
 		{"Starting Temporal and its UI", s.startTemporal},
 		{"Starting tallyline serve", s.startServe},
 		{"Loading the demo data", s.seed},
+		{"Starting the demo shop", s.startShop},
 	} {
 		fmt.Println(step.doing + "…")
 		if err := step.run(ctx); ctx.Err() != nil {
@@ -83,7 +85,6 @@ func (o Options) Run(ctx context.Context) error {
 			return err
 		}
 	}
-	s.manifest.Seed = *s.state.Seed
 	if o.Demo {
 		if err := s.demonstrate(ctx); err != nil && ctx.Err() == nil {
 			fmt.Println("The demonstration payment did not finish:", err)
@@ -148,7 +149,7 @@ func (s *sandbox) startPostgres(ctx context.Context) (err error) {
 	}
 	s.onExit(s.cluster.Stop)
 	s.manifest = manifest.Manifest{
-		APIURL: s.url(apiPort), BankURL: s.url(controlPort), TemporalUIURL: s.url(temporalUIPort),
+		APIURL: s.url(apiPort), ShopURL: s.url(shopPort), BankURL: s.url(controlPort), TemporalUIURL: s.url(temporalUIPort),
 		TemporalAddress: s.address(temporalPort), TemporalNamespace: namespace,
 		DatabaseURL: s.cluster.URL(databaseName), ServePIDFile: s.path("serve.pid"), ServeEnv: s.serveEnv(),
 	}
@@ -163,7 +164,7 @@ func (s *sandbox) startBanks(ctx context.Context) error {
 		opened, err := bank.Open(s.path("banks"), bank.Config{
 			Profile: profile, Address: s.address(firstBankPort + i),
 			ClientSecret: s.state.derive("client " + profile.ID), WebhookSecret: "whsec_" + s.state.derive("webhook "+profile.ID),
-			WebhookURL: s.manifest.APIURL + "/v1/bank-webhooks/" + profile.ID,
+			CallbackURL: s.manifest.APIURL + "/pay/link-callback", WebhookURL: s.manifest.APIURL + "/v1/bank-webhooks/" + profile.ID,
 		})
 		if err != nil {
 			return err

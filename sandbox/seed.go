@@ -2,44 +2,83 @@ package sandbox
 
 import (
 	"context"
+	"errors"
+	"net/http"
 
 	"github.com/tallyline/tallyline/sandbox/bank"
+	"github.com/tallyline/tallyline/sandbox/client"
 	"github.com/tallyline/tallyline/sandbox/manifest"
+	"github.com/tallyline/tallyline/sandbox/shop"
 )
 
-// seed loads the demo data, once.
-func (s *sandbox) seed(context.Context) error {
-	if s.state.Seed != nil {
-		return nil
-	}
-	seed := manifest.Seed{
-		Merchants: make([]manifest.Merchant, 2), Operators: []manifest.Login{}, Participants: []manifest.Login{},
-		Accounts: map[string]manifest.Account{},
-	}
-	for i, name := range []string{"Demo Shop", "Second Shop"} {
-		if err := s.run(&seed.Merchants[i], "admin", "create-merchant", name); err != nil {
+// unlimited is the highest rate limit that a caller can have.
+const unlimited = "--requests-per-second=1000000"
+
+// seed loads the demo data once, and logs the payer in at every start.
+func (s *sandbox) seed(ctx context.Context) (err error) {
+	if s.state.Seed == nil {
+		if s.manifest.Seed, err = s.createCallers(); err != nil {
 			return err
 		}
+	} else {
+		s.manifest.Seed = *s.state.Seed
 	}
-	if err := s.run(&seed.Payer, "admin", "create-payer", "Demo Payer"); err != nil {
+	payer := &s.manifest.Payer
+	payer.AccessToken, err = client.Client{BaseURL: s.manifest.APIURL}.Login(ctx, payer.Username, payer.Password)
+	if s.state.Seed != nil {
+		if _, refused := errors.AsType[*client.Response](err); refused {
+			return nil // Someone has disabled the payer, or replaced its password. That is their experiment.
+		}
 		return err
 	}
-	for _, account := range bank.Accounts {
-		var link struct{ ID string }
-		err := s.run(&link, "admin", "import-link", "--payer", seed.Payer.ID, "--institution", account.Bank,
-			"--account-number", account.Number, "--currency", account.Currency,
-			"--scopes", "balance.read,transactions.read,transfer.write", "--valid-for", "8760h")
-		if err != nil {
-			return err
-		}
-		err = s.run(nil, "admin", "import-mandate", "--link", link.ID, "--merchant", seed.Merchants[0].ID, "--max-amount-minor", "999999999999")
-		if err != nil {
-			return err
-		}
-		seed.Accounts[account.Name] = manifest.Account{
-			LinkID: link.ID, Institution: account.Bank, AccountNumber: account.Number, Currency: account.Currency,
+	if err := errors.Join(err, s.linkAccounts(ctx)); err != nil {
+		return err
+	}
+	s.state.Seed = &s.manifest.Seed
+	return s.saveState()
+}
+
+func (s *sandbox) createCallers() (seed manifest.Seed, err error) {
+	seed.Merchants, seed.Operators, seed.Participants = make([]manifest.Key, 2), make([]manifest.Login, 2), make([]manifest.Login, 2)
+	create := func(result any, args ...string) {
+		if err == nil {
+			err = s.run(result, append([]string{"admin", "create"}, args...)...)
 		}
 	}
-	s.state.Seed = &seed
-	return s.saveState()
+	create(&seed.Merchants[0], "merchant", "First Shop", unlimited)
+	create(&seed.Merchants[1], "merchant", "Second Shop", unlimited)
+	create(&seed.Shop, "merchant", shop.Name, unlimited)
+	create(&seed.Platform, "platform", "Demo App", unlimited)
+	create(&seed.Payer, "payer", "Demo Payer", "--username=payer", "--platform="+seed.Platform.ID, unlimited)
+	create(&seed.Operators[0], "operator", "First Admin", "--username=admin1", "--role=admin", unlimited)
+	create(&seed.Operators[1], "operator", "Second Admin", "--username=admin2", "--role=admin", unlimited)
+	create(&seed.Participants[0], "participant", "First Participant", "--username=participant1")
+	create(&seed.Participants[1], "participant", "Second Participant", "--username=participant2")
+	return seed, err
+}
+
+// linkAccounts goes through the real consent flow. Each account has its own consent, so that it can be revoked alone.
+func (s *sandbox) linkAccounts(ctx context.Context) error {
+	payer := client.Client{BaseURL: s.manifest.APIURL, Token: s.manifest.Payer.AccessToken}
+	s.manifest.Accounts = map[string]manifest.Account{}
+	for _, account := range bank.Accounts {
+		linkID, err := payer.Link(ctx, account.Bank, account.Name)
+		if err != nil {
+			return err
+		}
+		err = payer.Call(ctx, client.Request{Method: http.MethodPost, Path: "/v1/mandates", Body: map[string]any{
+			"account_link_id": linkID, "merchant_id": s.manifest.Merchants[0].ID, "max_amount_minor": 999_999_999_999,
+		}}, nil)
+		if err != nil {
+			return err
+		}
+		s.manifest.Accounts[account.Name] = manifest.Account{
+			LinkID: linkID, Institution: account.Bank, AccountNumber: account.Number, Currency: account.Currency,
+		}
+	}
+	return nil
+}
+
+func (s *sandbox) startShop(ctx context.Context) error {
+	return s.serveHTTP(ctx, s.address(shopPort), shop.Handler(s.manifest))
 }

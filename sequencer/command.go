@@ -27,6 +27,16 @@ type Decision[Result any] struct {
 	Change func()
 }
 
+// And returns the decision with a further change after its own. That may be nil.
+func (d Decision[Result]) And(further func()) Decision[Result] {
+	if own := d.Change; own == nil {
+		d.Change = further
+	} else if further != nil {
+		d.Change = func() { own(); further() }
+	}
+	return d
+}
+
 // Post is the command that makes one posting and nothing else.
 func Post(posting ledger.Posting) Command[struct{}] {
 	return func(*Batch) (Decision[struct{}], error) {

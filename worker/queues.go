@@ -24,13 +24,13 @@ func (q *queues) startMissing(ctx context.Context) error {
 	failures := []error{q.start(ctx, workflows.TaskQueue, worker.Options{
 		LocalActivityWorkerOnly: true, MaxConcurrentWorkflowTaskExecutionSize: fastLaneSlots, MaxConcurrentLocalActivityExecutionSize: fastLaneSlots,
 	})}
-	institutions, err := q.Activities.Banks.IDs(ctx)
+	institutions, err := q.Activities.Banks.List(ctx)
 	failures = append(failures, err)
 	for _, institution := range institutions {
-		bank, err := q.Activities.Banks.Bank(ctx, institution)
+		bank, err := q.Activities.Banks.Bank(ctx, institution.ID)
 		if err == nil {
 			// Sends and queries each have their own permits.
-			err = q.start(ctx, workflows.BankQueue(institution),
+			err = q.start(ctx, workflows.BankQueue(institution.ID),
 				worker.Options{DisableWorkflowWorker: true, MaxConcurrentActivityExecutionSize: 2 * bank.Concurrency})
 		}
 		failures = append(failures, err)

@@ -14,6 +14,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/tallyline/tallyline/activities"
+	"github.com/tallyline/tallyline/internal/auth"
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/provider"
 	"github.com/tallyline/tallyline/workflows"
@@ -35,6 +36,7 @@ type Worker struct {
 	Client     client.Client
 	Launcher   *launch.Launcher
 	Activities *activities.Activities
+	Directory  *auth.Directory
 	Log        *slog.Logger
 
 	started atomic.Bool
@@ -59,6 +61,9 @@ func (w *Worker) Run(ctx context.Context) {
 	var stopped sync.WaitGroup
 	defer stopped.Wait()
 	stopped.Go(func() { (&sweeper{movements: w.Activities.Movements, launcher: w.Launcher, log: w.Log}).run(ctx) })
+	for _, chore := range w.chores() {
+		stopped.Go(func() { chore.repeat(ctx, w.Log) })
+	}
 
 	queues := &queues{Worker: w, running: map[string]worker.Worker{}, failed: make(chan string, 1)}
 	for {

@@ -15,7 +15,7 @@ import (
 
 const (
 	// An activity has time to wait for a permit and the sequencer, and then for the slowest bank.
-	activityTimeout = provider.MaxPermitWait + movement.OpenTimeout + provider.MaxTimeout + 2*time.Second
+	activityTimeout = provider.MaxPermitWait + activities.AccessTimeout + movement.OpenTimeout + provider.MaxTimeout + 2*time.Second
 	// queueTimeout bounds the wait in a bank's task queue. After it the workflow reads its row again.
 	queueTimeout = 5 * time.Minute
 
@@ -81,18 +81,26 @@ func (r *run) step(name activityName) {
 
 // callBank tries the fast lane, unless the movement has had to wait before.
 func (r *run) callBank(name activityName) {
-	institution := r.progress.Institution
+	route := r.progress.Route
+	r.index(route.Institution)
 	if !r.slowLane {
-		result, _ := r.take(workflow.ExecuteLocalActivity(r.ctx, string(name), r.movement, institution))
+		result, _ := r.take(workflow.ExecuteLocalActivity(r.ctx, string(name), r.movement, route))
 		if !result.Busy {
 			return
 		}
 		r.slowLane = true
 	}
 	ctx := workflow.WithActivityOptions(r.ctx, workflow.ActivityOptions{
-		TaskQueue: BankQueue(institution), ScheduleToStartTimeout: queueTimeout, StartToCloseTimeout: activityTimeout, RetryPolicy: tryOnce,
+		TaskQueue: BankQueue(route.Institution), ScheduleToStartTimeout: queueTimeout, StartToCloseTimeout: activityTimeout, RetryPolicy: tryOnce,
 	})
-	r.take(workflow.ExecuteActivity(ctx, string(name), r.movement, institution))
+	r.take(workflow.ExecuteActivity(ctx, string(name), r.movement, route))
+}
+
+// index keeps the workflow searchable by its bank, which a payer may choose after the start.
+func (r *run) index(institution id.Institution) {
+	if indexed, _ := workflow.GetTypedSearchAttributes(r.ctx).GetKeyword(InstitutionKey); indexed != string(institution) {
+		_ = workflow.UpsertTypedSearchAttributes(r.ctx, InstitutionKey.ValueSet(string(institution))) // It fails only for a reserved name.
+	}
 }
 
 // settle keeps the evidence until it is stored: the bank may not say it again.

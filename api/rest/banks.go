@@ -19,23 +19,26 @@ func (s *server) bankRoutes() {
 		Method: http.MethodPost, Path: "/v1/bank-webhooks/{institution}", Summary: "Report on a request",
 		Description:      "For banks. The Standard Webhooks signature is the credential. The answer comes once the report is stored.",
 		SkipValidateBody: true, // The signature is checked first, on the raw bytes.
-	}, func(ctx context.Context, c call, in *bankWebhook) (*struct{}, error) {
+	}, func(ctx context.Context, c call, in *bankWebhook) (*none, error) {
 		bank, err := s.Banks.Bank(ctx, in.Institution)
 		if err != nil {
 			return nil, err
 		}
-		evidence, err := bank.ReadWebhook(c.header, in.RawBody)
+		notice, err := bank.ReadWebhook(c.header, in.RawBody)
 		if err != nil {
 			return nil, err
 		}
-		movementID, err := s.Movements.FindByReference(ctx, bank.ID, evidence.Reference)
+		if notice.RevokedConsent != "" {
+			return &none{}, s.Links.RevokedAtBank(ctx, bank.ID, notice.RevokedConsent)
+		}
+		movementID, err := s.Movements.FindByReference(ctx, bank.ID, notice.Evidence.Reference)
 		if err != nil {
 			return nil, err
 		}
-		if _, err := s.Movements.Settle(ctx, movementID, evidence); err != nil {
+		if _, err := s.Movements.Settle(ctx, movementID, notice.Evidence); err != nil {
 			return nil, err
 		}
 		s.Launcher.Nudge(ctx, movementID)
-		return &struct{}{}, nil
+		return &none{}, nil
 	})
 }

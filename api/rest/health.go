@@ -21,15 +21,15 @@ type Readiness struct {
 }
 
 func (s *server) healthRoutes() {
-	route(s, anyone, huma.Operation{Method: http.MethodGet, Path: "/healthz", Summary: "Check liveness"},
-		func(context.Context, call, *struct{}) (*reply[Liveness], error) {
+	route(s, anyone, get("/healthz", "Check liveness"),
+		func(context.Context, call, *none) (*reply[Liveness], error) {
 			return answer(Liveness{Status: "ok"}, nil)
 		})
 
 	route(s, anyone, huma.Operation{
 		Method: http.MethodGet, Path: "/readyz", Summary: "Check readiness",
 		Description: "503 while the database is out of reach.",
-	}, func(ctx context.Context, _ call, _ *struct{}) (*reply[Readiness], error) {
+	}, func(ctx context.Context, _ call, _ *none) (*reply[Readiness], error) {
 		ctx, cancel := context.WithTimeout(ctx, readyTimeout)
 		defer cancel()
 		working := s.WorkerStarted == nil || s.WorkerStarted()

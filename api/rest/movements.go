@@ -4,13 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/tallyline/tallyline/internal/id"
+	"github.com/tallyline/tallyline/api/services"
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/page"
 )
-
-// answerWithin leaves a margin under the three seconds that we promise.
-const answerWithin = 2750 * time.Millisecond
 
 type creation[Body any] struct {
 	IdempotencyKey string `header:"Idempotency-Key" required:"true" minLength:"1" maxLength:"255" doc:"Your own name for this request. It never expires."`
@@ -20,10 +17,6 @@ type creation[Body any] struct {
 type created[View any] struct {
 	Replayed string `header:"Idempotent-Replayed" doc:"\"true\" if the key was used before. The body is the object as it is now."`
 	Body     View
-}
-
-type oneMovement struct {
-	ID id.Movement `path:"id"`
 }
 
 // MovementFilter is exported so that huma can fill it in where it is embedded.
@@ -39,7 +32,7 @@ func (f MovementFilter) with(status movement.Status) movement.Filter {
 
 // start runs a movement that was just recorded, and waits a moment for its outcome.
 func start[View any](ctx context.Context, s *server, c call, m movement.Movement, replayed bool, view func(movement.Movement) View) *created[View] {
-	ctx, cancel := context.WithDeadline(ctx, c.arrivedAt.Add(answerWithin))
+	ctx, cancel := context.WithDeadline(ctx, c.arrivedAt.Add(services.AnswerWithin))
 	defer cancel()
 	m = s.Movements.Await(ctx, m, func() bool {
 		if replayed {

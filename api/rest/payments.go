@@ -7,6 +7,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/tallyline/tallyline/internal/auth"
+	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/page"
 	"github.com/tallyline/tallyline/internal/payment"
@@ -19,7 +20,8 @@ type paymentFilter struct {
 }
 
 func (s *server) paymentRoutes() {
-	route(s, auth.Merchant, huma.Operation{
+	merchant := auth.Only(auth.Merchant)
+	route(s, merchant, huma.Operation{
 		Method: http.MethodPost, Path: "/v1/payment-intents", Summary: "Create a payment intent", DefaultStatus: http.StatusCreated,
 		Description: "Answers 201 whatever the status: once the payment is settled or needs someone, or after three seconds.",
 	}, func(ctx context.Context, c call, in *creation[payment.Request]) (*created[payment.Intent], error) {
@@ -30,13 +32,13 @@ func (s *server) paymentRoutes() {
 		return start(ctx, s, c, m, replayed, payment.View), nil
 	})
 
-	route(s, auth.Merchant, huma.Operation{Method: http.MethodGet, Path: "/v1/payment-intents/{id}", Summary: "Get a payment intent"},
-		func(ctx context.Context, c call, in *oneMovement) (*reply[payment.Intent], error) {
+	route(s, merchant, get("/v1/payment-intents/{id}", "Get a payment intent"),
+		func(ctx context.Context, c call, in *one[id.Movement]) (*reply[payment.Intent], error) {
 			m, err := s.Movements.Get(ctx, c.caller.ID, movement.Payment, in.ID)
 			return answer(payment.View(m), err)
 		})
 
-	route(s, auth.Merchant, huma.Operation{
+	route(s, merchant, huma.Operation{
 		Method: http.MethodGet, Path: "/v1/payment-intents", Summary: "List payment intents", Description: "Newest first.",
 	}, func(ctx context.Context, c call, in *paymentFilter) (*reply[page.List[payment.Intent]], error) {
 		filter := in.with(in.Status)

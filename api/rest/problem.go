@@ -7,30 +7,19 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/validation"
 	"github.com/gin-gonic/gin"
 
+	"github.com/tallyline/tallyline/api/services"
 	"github.com/tallyline/tallyline/internal/database"
 	"github.com/tallyline/tallyline/internal/refusal"
 	"github.com/tallyline/tallyline/sequencer"
 )
 
 const problemType = "application/problem+json"
-
-var statusByCode = map[refusal.Code]int{
-	refusal.MalformedRequest:    http.StatusBadRequest,
-	refusal.Unauthenticated:     http.StatusUnauthorized,
-	refusal.NotFound:            http.StatusNotFound,
-	refusal.AlreadyExists:       http.StatusConflict,
-	refusal.IdempotencyConflict: http.StatusConflict,
-	refusal.OrderHasPayment:     http.StatusConflict,
-	refusal.LimitReached:        http.StatusConflict,
-	refusal.BodyTooLarge:        http.StatusRequestEntityTooLarge,
-	refusal.InvalidField:        http.StatusUnprocessableEntity,
-	refusal.CurrencyMismatch:    http.StatusUnprocessableEntity,
-}
 
 // codeByStatus names the refusals that come from the framework or from a failure, not from a concept.
 var codeByStatus = map[int]refusal.Code{
@@ -49,6 +38,8 @@ type Problem struct {
 	Code   refusal.Code `json:"code" doc:"Stable. Match on this, not on the text."`
 	Detail string       `json:"detail"`
 	Field  string       `json:"field,omitempty" doc:"The field, parameter or header at fault."`
+
+	retryAfter time.Duration
 }
 
 func (p *Problem) Error() string { return p.Detail }
@@ -64,8 +55,8 @@ func (p *Problem) GetHeaders() http.Header {
 	switch p.Status {
 	case http.StatusUnauthorized:
 		return http.Header{"Www-Authenticate": {"Bearer"}}
-	case http.StatusServiceUnavailable:
-		return http.Header{"Retry-After": {"1"}}
+	case http.StatusServiceUnavailable, http.StatusTooManyRequests:
+		return http.Header{"Retry-After": {services.Seconds(p.retryAfter)}}
 	}
 	return nil
 }
@@ -105,10 +96,10 @@ func fieldOf(invalid *huma.ErrorDetail) string {
 // problemFor is the one place where errors become responses.
 func (s *server) problemFor(ctx context.Context, err error) huma.StatusError {
 	if refused, ok := errors.AsType[*refusal.Error](err); ok {
-		status := statusByCode[refused.Code]
+		status := services.StatusOf(refused.Code)
 		return &Problem{
 			Type: "about:blank", Title: http.StatusText(status), Status: status,
-			Code: refused.Code, Detail: refused.Error(), Field: refused.Field,
+			Code: refused.Code, Detail: refused.Error(), Field: refused.Field, retryAfter: refused.RetryAfter,
 		}
 	}
 	if errors.Is(err, sequencer.ErrNoAnswer) || database.Transient(err) || ctx.Err() != nil {

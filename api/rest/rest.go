@@ -4,7 +4,6 @@ package rest
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"runtime/debug"
 	"strings"
@@ -13,42 +12,20 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humagin"
 	"github.com/gin-gonic/gin"
-	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/tallyline/tallyline/api/services"
+	"github.com/tallyline/tallyline/internal/audit"
 	"github.com/tallyline/tallyline/internal/auth"
-	"github.com/tallyline/tallyline/internal/movement"
-	"github.com/tallyline/tallyline/internal/payment"
-	"github.com/tallyline/tallyline/internal/provider"
-	"github.com/tallyline/tallyline/internal/refusal"
 	"github.com/tallyline/tallyline/internal/secret"
-	"github.com/tallyline/tallyline/internal/webhook"
-	"github.com/tallyline/tallyline/workflows/launch"
 )
 
-// requestTimeout bounds a request's wait for the database.
-const requestTimeout = 10 * time.Second
-
-// Services are what the routes call.
-type Services struct {
-	DB        *pgxpool.Pool
-	Directory *auth.Directory
-	Movements *movement.Engine
-	Payments  payment.Service
-	Banks     *provider.Registry
-	Endpoints webhook.Endpoints
-	Launcher  *launch.Launcher
-	// WorkerStarted is nil in a process that has no worker.
-	WorkerStarted func() bool
-	Log           *slog.Logger
-}
-
 type server struct {
-	Services
+	services.Services
 	api huma.API
 }
 
 // Mount adds the API's routes to router.
-func Mount(router *gin.Engine, services Services) {
+func Mount(router *gin.Engine, all services.Services) {
 	huma.NewError = newProblem
 	huma.ValidateStrictCasing = true
 
@@ -57,11 +34,13 @@ func Mount(router *gin.Engine, services Services) {
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil
 	// A misspelt filter would otherwise return everything.
 	config.RejectUnknownQueryParameters = true
-	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{
-		string(auth.Merchant): {Type: "http", Scheme: "bearer", Description: "A merchant's API key."},
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{}
+	for _, kind := range auth.Kinds {
+		description := map[bool]string{true: "An API key.", false: "A token from POST /v1/auth/login."}[kind.HasKey()]
+		config.Components.SecuritySchemes[string(kind)] = &huma.SecurityScheme{Type: "http", Scheme: "bearer", Description: description}
 	}
 
-	s := &server{Services: services}
+	s := &server{Services: all}
 	router.Use(s.recoverPanic)
 	router.NoRoute(func(c *gin.Context) { abort(c, newProblem(http.StatusNotFound, "there is no such route")) })
 	router.NoMethod(func(c *gin.Context) {
@@ -72,11 +51,16 @@ func Mount(router *gin.Engine, services Services) {
 	s.paymentRoutes()
 	s.eventRoutes()
 	s.bankRoutes()
+	s.loginRoutes()
+	s.callerRoutes()
+	s.linkRoutes()
+	s.mandateRoutes()
 }
 
 // call is one request in progress.
 type call struct {
 	caller    auth.Principal
+	actor     audit.Actor
 	arrivedAt time.Time
 	header    http.Header
 }
@@ -84,50 +68,58 @@ type call struct {
 type callKey struct{}
 
 // anyone marks a route that takes no bearer credential.
-const anyone auth.Kind = ""
+var anyone = auth.Access{}
 
-// route registers a handler for one kind of caller. Every route goes through it, so none can forget
-// to authenticate, to screen its input or to translate its errors.
-func route[In, Out any](s *server, caller auth.Kind, op huma.Operation, handle func(context.Context, call, *In) (*Out, error)) {
-	if caller != anyone {
-		op.Security = []map[string][]string{{string(caller): {}}}
+// route registers a handler. Every route goes through it, so none can forget to authenticate, to screen
+// its input, to audit its refusals or to translate its errors.
+func route[In, Out any](s *server, access auth.Access, op huma.Operation, handle func(context.Context, call, *In) (*Out, error)) {
+	for _, kind := range access.Kinds {
+		roles := []string{}
+		if kind == auth.Operator && access.Role != "" {
+			roles = append(roles, string(access.Role))
+		}
+		op.Security = append(op.Security, map[string][]string{string(kind): roles})
 	}
-	op.OperationID = strings.ReplaceAll(strings.ToLower(op.Summary), " ", "-")
+	op.OperationID = strings.NewReplacer(" ", "-", "'", "").Replace(strings.ToLower(op.Summary))
+	refuse := func(ctx context.Context, c call, err error) huma.StatusError {
+		s.Gate.Note(ctx, c.actor, op.Method+" "+op.Path, err)
+		return s.problemFor(ctx, err)
+	}
 	op.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
 		c := humagin.Unwrap(ctx)
-		bounded, cancel := context.WithTimeout(ctx.Context(), requestTimeout)
+		bounded, cancel := context.WithTimeout(ctx.Context(), services.RequestTimeout)
 		defer cancel()
+		c.Header("Cache-Control", "no-store")
 		current := call{arrivedAt: time.Now(), header: c.Request.Header}
 		var err error
-		if caller != anyone {
-			current.caller, err = s.authenticate(bounded, c.GetHeader("Authorization"), caller)
+		if access.Kinds != nil {
+			current.caller, err = s.Gate.Admit(bounded, bearer(c.GetHeader("Authorization")), auth.ForAPI, access)
 		}
+		current.actor = audit.Actor{ID: current.caller.ID, Address: c.ClientIP()}
 		if err == nil {
 			err = screen(c, !op.SkipValidateBody)
 		}
 		if err != nil {
-			abort(c, s.problemFor(bounded, err))
+			abort(c, refuse(bounded, current, err))
 			return
 		}
-		c.Header("Cache-Control", "no-store")
 		next(huma.WithContext(ctx, context.WithValue(bounded, callKey{}, current)))
 	}}
 	huma.Register(s.api, op, func(ctx context.Context, in *In) (*Out, error) {
 		current, _ := ctx.Value(callKey{}).(call)
 		out, err := handle(ctx, current, in)
 		if err != nil {
-			return nil, s.problemFor(ctx, err)
+			return nil, refuse(ctx, current, err)
 		}
 		return out, nil
 	})
 }
 
-func (s *server) authenticate(ctx context.Context, authorization string, want auth.Kind) (auth.Principal, error) {
-	scheme, credential, _ := strings.Cut(authorization, " ")
-	if !strings.EqualFold(scheme, "Bearer") || credential == "" {
-		return auth.Principal{}, refusal.New(refusal.Unauthenticated, "Authorization", "send a %s's credential as \"Bearer …\"", want)
+func bearer(authorization string) secret.Text {
+	if scheme, credential, _ := strings.Cut(authorization, " "); strings.EqualFold(scheme, "Bearer") {
+		return secret.Text(strings.TrimSpace(credential))
 	}
-	return s.Directory.Authenticate(ctx, secret.Text(strings.TrimSpace(credential)))
+	return ""
 }
 
 // recoverPanic stands in for gin's own, which would log the request's headers.
@@ -138,13 +130,4 @@ func (s *server) recoverPanic(c *gin.Context) {
 		}
 	}()
 	c.Next()
-}
-
-// reply is a response that has only a body.
-type reply[Body any] struct {
-	Body Body
-}
-
-func answer[Body any](body Body, err error) (*reply[Body], error) {
-	return &reply[Body]{body}, err
 }

@@ -4,16 +4,13 @@ import (
 	"context"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgxpool"
-
-	"github.com/tallyline/tallyline/internal/accountlink"
+	"github.com/tallyline/tallyline/internal/audit"
 	"github.com/tallyline/tallyline/internal/auth"
 	"github.com/tallyline/tallyline/internal/id"
-	"github.com/tallyline/tallyline/internal/mandate"
-	"github.com/tallyline/tallyline/internal/money"
 	"github.com/tallyline/tallyline/internal/movement"
+	"github.com/tallyline/tallyline/internal/page"
 	"github.com/tallyline/tallyline/internal/provider"
-	"github.com/tallyline/tallyline/internal/refusal"
+	"github.com/tallyline/tallyline/internal/rekey"
 	"github.com/tallyline/tallyline/internal/secret"
 )
 
@@ -21,15 +18,18 @@ type adminCommand struct {
 	databaseFlags
 	keyFlags
 
-	SetInstitution setInstitution `cmd:"" help:"Add a bank that speaks the generic HTTP protocol, or replace its settings."`
-	CreateMerchant createMerchant `cmd:"" help:"Create a merchant, and print its API key."`
-	CreatePayer    createPayer    `cmd:"" help:"Create a payer."`
-	ImportLink     importLink     `cmd:"" help:"Record a payer's consent for a bank account."`
-	ImportMandate  importMandate  `cmd:"" help:"Record a payer's mandate for a merchant."`
+	Create              createCaller        `cmd:"" help:"Create a caller, and print its secret."`
+	List                listCallers         `cmd:"" help:"List the callers of one kind."`
+	Disable             disableCaller       `cmd:"" help:"Shut a caller out, at once."`
+	Enable              enableCaller        `cmd:"" help:"Let a caller in again."`
+	ReplaceSecret       replaceSecret       `cmd:"" help:"Give a caller a new key or password, and end its tokens."`
+	RemoveAuthenticator removeAuthenticator `cmd:"" help:"Remove a payer's authenticator and recovery codes."`
+	SetInstitution      setInstitution      `cmd:"" help:"Add a bank that speaks the generic HTTP protocol, or replace its settings."`
+	Reseal              reseal              `cmd:"" help:"Seal every stored secret with the newest encryption key."`
 }
 
 // with runs an admin task and prints its result as JSON.
-func with[Result any](ctx context.Context, c *adminCommand, task func(*pgxpool.Pool, *secret.Keyring) (Result, error)) error {
+func with[Result any](ctx context.Context, c *adminCommand, task func(*auth.Directory) (Result, error)) error {
 	keys, err := c.keyring()
 	if err != nil {
 		return err
@@ -39,93 +39,130 @@ func with[Result any](ctx context.Context, c *adminCommand, task func(*pgxpool.P
 		return err
 	}
 	defer db.Close()
-	result, err := task(db, keys)
+	result, err := task(&auth.Directory{DB: db, Keys: keys})
 	if err != nil {
 		return err
 	}
 	return printJSON(result)
 }
 
-type made[ID ~string] struct {
-	ID     ID          `json:"id"`
-	APIKey secret.Text `json:"api_key,omitempty"`
+type kindArgument struct {
+	Kind auth.Kind `arg:"" enum:"merchant,payer,participant,operator,platform" help:"merchant, payer, participant, operator or platform."`
 }
 
-type setInstitution struct {
-	ID              id.Institution `arg:"" help:"A short name, such as first-bank."`
-	Name            string         `required:"" help:"The name that payers know."`
-	BaseURL         string         `required:"" help:"Where the bank's API is."`
-	ClientSecret    secret.Text    `required:"" help:"Our credential at the bank."`
-	WebhookSecret   secret.Text    `required:"" help:"The key with which the bank signs its webhooks (whsec_…)."`
-	DeduplicatesFor time.Duration  `default:"0" help:"How long the bank answers a repeated reference without executing it again. With 0, nothing is ever resent."`
-	EnforcesExpiry  bool           `help:"The bank never executes a request that arrives after its expires_at."`
-	RequestTTL      time.Duration  `default:"10m" help:"How long a request is valid."`
-	Timeout         time.Duration  `default:"5s" help:"How long one call may take."`
-	Concurrency     int            `default:"64" help:"Sends in flight per process."`
+type callerArgument struct {
+	ID id.Principal `arg:"" help:"The caller's id."`
 }
 
-func (a *setInstitution) Run(ctx context.Context, admin *adminCommand) error {
-	return with(ctx, admin, func(db *pgxpool.Pool, keys *secret.Keyring) (made[id.Institution], error) {
-		return made[id.Institution]{ID: a.ID}, provider.NewRegistry(db, keys).Set(ctx, provider.Institution{
-			ID: a.ID, Name: a.Name, BaseURL: a.BaseURL, ClientSecret: a.ClientSecret, WebhookSecret: a.WebhookSecret, Concurrency: a.Concurrency,
-			Terms: movement.Terms{DeduplicatesFor: a.DeduplicatesFor, EnforcesExpiry: a.EnforcesExpiry, RequestTTL: a.RequestTTL, Timeout: a.Timeout},
+type passwordFlag struct {
+	Password secret.Text `help:"For those who log in. One is chosen by default."`
+}
+
+type createCaller struct {
+	kindArgument
+	passwordFlag
+	Name              string       `arg:""`
+	Username          string       `help:"For those who log in. The id by default."`
+	Role              auth.Role    `help:"For an operator: viewer, operator or admin."`
+	Platform          id.Principal `help:"For a payer: the platform that manages it."`
+	RequestsPerSecond int          `help:"In place of the server's default."`
+}
+
+func (a *createCaller) Run(ctx context.Context, admin *adminCommand) error {
+	return with(ctx, admin, func(d *auth.Directory) (auth.Credentials, error) {
+		return d.Create(ctx, audit.CommandLine, a.Kind, auth.Profile{
+			Name: a.Name, Username: a.Username, Password: a.Password, Role: a.Role, Platform: a.Platform, RequestsPerSecond: a.RequestsPerSecond,
 		})
 	})
 }
 
-type createMerchant struct {
-	Name string `arg:"" help:"The name that payers see."`
+type listCallers struct {
+	kindArgument
+	Cursor string `help:"The next_cursor of the page before."`
 }
 
-func (a *createMerchant) Run(ctx context.Context, admin *adminCommand) error {
-	return with(ctx, admin, func(db *pgxpool.Pool, _ *secret.Keyring) (made[id.Principal], error) {
-		merchant, key, err := auth.NewDirectory(db).CreateMerchant(ctx, a.Name)
-		return made[id.Principal]{ID: merchant.ID, APIKey: key}, err
+func (a *listCallers) Run(ctx context.Context, admin *adminCommand) error {
+	return with(ctx, admin, func(d *auth.Directory) (page.List[auth.Principal], error) {
+		return d.List(ctx, a.Kind, "", page.Request{Cursor: a.Cursor, Limit: 500})
 	})
 }
 
-type createPayer struct {
-	Name string `arg:""`
-}
+type disableCaller struct{ callerArgument }
 
-func (a *createPayer) Run(ctx context.Context, admin *adminCommand) error {
-	return with(ctx, admin, func(db *pgxpool.Pool, _ *secret.Keyring) (made[id.Principal], error) {
-		payer, err := auth.NewDirectory(db).CreatePayer(ctx, a.Name)
-		return made[id.Principal]{ID: payer.ID}, err
+func (a *disableCaller) Run(ctx context.Context, admin *adminCommand) error {
+	return with(ctx, admin, func(d *auth.Directory) (auth.Principal, error) {
+		return d.SetDisabled(ctx, audit.CommandLine, a.ID, true)
 	})
 }
 
-type importLink struct {
-	Payer         id.Principal        `required:""`
-	Institution   id.Institution      `required:""`
-	AccountNumber secret.Text         `required:""`
-	Currency      money.Currency      `required:""`
-	Scopes        []accountlink.Scope `required:"" enum:"balance.read,transactions.read,transfer.write"`
-	ValidFor      time.Duration       `required:"" help:"How long the consent still runs."`
+type enableCaller struct{ callerArgument }
+
+func (a *enableCaller) Run(ctx context.Context, admin *adminCommand) error {
+	return with(ctx, admin, func(d *auth.Directory) (auth.Principal, error) {
+		return d.SetDisabled(ctx, audit.CommandLine, a.ID, false)
+	})
 }
 
-func (a *importLink) Run(ctx context.Context, admin *adminCommand) error {
-	if !a.Currency.Known() {
-		return refusal.Invalid("--currency", "must be an ISO 4217 code")
-	}
-	return with(ctx, admin, func(db *pgxpool.Pool, keys *secret.Keyring) (made[id.Link], error) {
-		link := accountlink.Link{
-			ID: id.NewLink(), Payer: a.Payer, Institution: a.Institution, Status: accountlink.Active,
-			Scopes: a.Scopes, Currency: a.Currency, ConsentExpiresAt: time.Now().Add(a.ValidFor),
+type replaceSecret struct {
+	callerArgument
+	passwordFlag
+}
+
+func (a *replaceSecret) Run(ctx context.Context, admin *adminCommand) error {
+	return with(ctx, admin, func(d *auth.Directory) (auth.Credentials, error) {
+		caller, err := d.Get(ctx, a.ID)
+		if err != nil {
+			return auth.Credentials{}, err
 		}
-		return made[id.Link]{ID: link.ID}, accountlink.NewStore(db, keys).Import(ctx, link, a.AccountNumber)
+		return d.ReplaceSecret(ctx, audit.CommandLine, caller, a.Password)
 	})
 }
 
-type importMandate struct {
-	Link           id.Link      `required:""`
-	Merchant       id.Principal `required:""`
-	MaxAmountMinor money.Minor  `required:"" help:"The largest payment that it covers."`
+type removeAuthenticator struct{ callerArgument }
+
+func (a *removeAuthenticator) Run(ctx context.Context, admin *adminCommand) error {
+	return with(ctx, admin, func(d *auth.Directory) (auth.Principal, error) {
+		return d.RemoveAuthenticator(ctx, audit.CommandLine, a.ID)
+	})
 }
 
-func (a *importMandate) Run(ctx context.Context, admin *adminCommand) error {
-	return with(ctx, admin, func(db *pgxpool.Pool, _ *secret.Keyring) (made[id.Mandate], error) {
-		granted := mandate.Mandate{ID: id.NewMandate(), Link: a.Link, Merchant: a.Merchant, MaxAmount: a.MaxAmountMinor}
-		return made[id.Mandate]{ID: granted.ID}, mandate.Import(ctx, db, granted)
+type setInstitution struct {
+	ID                id.Institution `arg:"" help:"A short name, such as first-bank."`
+	Name              string         `required:"" help:"The name that payers know."`
+	BaseURL           string         `required:"" help:"Where the bank's API is. It is also its OAuth issuer."`
+	ClientID          string         `default:"tallyline" help:"Our OAuth client id at the bank."`
+	ClientSecret      secret.Text    `required:"" help:"Our credential at the bank."`
+	WebhookSecret     secret.Text    `required:"" help:"The key with which the bank signs its webhooks (whsec_…)."`
+	DeduplicatesFor   time.Duration  `default:"0" help:"How long the bank answers a repeated reference without executing it again. With 0, nothing is ever resent."`
+	EnforcesExpiry    bool           `help:"The bank never executes a request that arrives after its expires_at."`
+	ConfirmsWithPayer bool           `help:"The bank asks the payer before a debit, when we ask it to."`
+	RequestTTL        time.Duration  `default:"10m" help:"How long a request is valid."`
+	Timeout           time.Duration  `default:"5s" help:"How long one call may take."`
+	Concurrency       int            `default:"64" help:"Sends in flight per process."`
+}
+
+func (a *setInstitution) Run(ctx context.Context, admin *adminCommand) error {
+	return with(ctx, admin, func(d *auth.Directory) (provider.Listing, error) {
+		err := provider.NewRegistry(d.DB, d.Keys).Set(ctx, provider.Institution{
+			ID: a.ID, Name: a.Name, BaseURL: a.BaseURL, ClientID: a.ClientID, ClientSecret: a.ClientSecret, WebhookSecret: a.WebhookSecret,
+			ConfirmsWithPayer: a.ConfirmsWithPayer, Concurrency: a.Concurrency,
+			Terms: movement.Terms{DeduplicatesFor: a.DeduplicatesFor, EnforcesExpiry: a.EnforcesExpiry, RequestTTL: a.RequestTTL, Timeout: a.Timeout},
+		})
+		if err == nil {
+			err = audit.Record(ctx, d.DB, audit.CommandLine, "institution.set", a.ID, nil)
+		}
+		return provider.Listing{ID: a.ID, Name: a.Name, ConfirmsWithPayer: a.ConfirmsWithPayer}, err
+	})
+}
+
+type reseal struct{}
+
+func (*reseal) Run(ctx context.Context, admin *adminCommand) error {
+	return with(ctx, admin, func(d *auth.Directory) (map[string]int, error) {
+		count, err := rekey.All(ctx, d.DB, d.Keys)
+		if err == nil {
+			err = audit.Record(ctx, d.DB, audit.CommandLine, "secrets.reseal", "", nil)
+		}
+		return map[string]int{"resealed": count}, err
 	})
 }

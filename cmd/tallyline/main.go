@@ -12,8 +12,6 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/tallyline/tallyline/internal/database"
-	"github.com/tallyline/tallyline/internal/movement"
-	"github.com/tallyline/tallyline/internal/payment"
 	"github.com/tallyline/tallyline/internal/secret"
 	"github.com/tallyline/tallyline/migrations"
 )
@@ -24,8 +22,6 @@ type cli struct {
 	Verify  verifyCommand  `cmd:"" help:"Replay the journal, and check chain, balances, holds and statuses."`
 	Admin   adminCommand   `cmd:"" help:"Manage institutions and callers."`
 }
-
-var rulebook = movement.Rulebook{movement.Payment: payment.Rules{}}
 
 func main() {
 	command := kong.Parse(&cli{}, kong.Name("tallyline"), kong.DefaultEnvars("TALLYLINE"),

@@ -2,10 +2,13 @@ package main
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net"
 	"net/netip"
+	"net/url"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -14,11 +17,7 @@ import (
 
 	"github.com/tallyline/tallyline/activities"
 	"github.com/tallyline/tallyline/api"
-	"github.com/tallyline/tallyline/api/rest"
-	"github.com/tallyline/tallyline/internal/accountlink"
-	"github.com/tallyline/tallyline/internal/auth"
-	"github.com/tallyline/tallyline/internal/movement"
-	"github.com/tallyline/tallyline/internal/payment"
+	"github.com/tallyline/tallyline/internal/approval"
 	"github.com/tallyline/tallyline/internal/provider"
 	"github.com/tallyline/tallyline/internal/webhook"
 	"github.com/tallyline/tallyline/sequencer"
@@ -29,14 +28,36 @@ import (
 type serveCommand struct {
 	databaseFlags
 	keyFlags
-	Listen                 string         `default:"127.0.0.1:8400" help:"Address of the HTTP API."`
-	Role                   string         `default:"all" enum:"all,api,worker" help:"What this process does: all, api or worker. Together they are fastest."`
-	TemporalAddress        string         `default:"127.0.0.1:7233" help:"Temporal's frontend."`
-	TemporalNamespace      string         `default:"tallyline" help:"An existing Temporal namespace."`
-	MovementDeadline       time.Duration  `default:"30m" help:"How long a movement may wait for its payer or its bank before it is given up."`
-	WebhookAllowedNetworks []netip.Prefix `placeholder:"CIDR" help:"Private networks that webhooks may go to, over HTTP too."`
-	ProfileListen          string         `placeholder:"ADDRESS" help:"Serve Go's profiler here, without authentication. Off by default."`
-	LogLevel               slog.Level     `default:"info" help:"debug, info, warn or error."`
+	Listen                 string              `default:"127.0.0.1:8400" help:"Address of the HTTP API."`
+	Role                   string              `default:"all" enum:"all,api,worker" help:"What this process does: all, api or worker. Together they are fastest."`
+	TemporalAddress        string              `default:"127.0.0.1:7233" help:"Temporal's frontend."`
+	TemporalNamespace      string              `default:"tallyline" help:"An existing Temporal namespace."`
+	MovementDeadline       time.Duration       `default:"30m" help:"How long a movement may wait for its payer or its bank before it is given up."`
+	WebhookAllowedNetworks []netip.Prefix      `placeholder:"CIDR" help:"Private networks that webhooks may go to, over HTTP too."`
+	PublicURL              string              `required:"" placeholder:"URL" help:"Where payers and banks reach this server, such as https://pay.example."`
+	TrustedProxies         []string            `placeholder:"CIDR" help:"Proxies whose X-Forwarded-For is believed."`
+	LinkRedirectURIs       []string            `name:"link-redirect-uris" placeholder:"URI" help:"Where a link session may send the payer afterwards. App schemes work too."`
+	ConsentWarning         time.Duration       `default:"168h" help:"How long before a consent expires its platform is told."`
+	TokenLifetime          time.Duration       `default:"1h" help:"How long a login's access token lasts."`
+	CallerRate             int                 `default:"100" help:"Requests per second for a caller that has no limit of its own."`
+	AddressRate            int                 `default:"10" help:"Logins and bank callbacks per second from one address."`
+	StepUpAmount           approval.Thresholds `default:"KRW=1000000,*=100000" mapsep:"," help:"Debits from this many minor units up need a step-up. * is any other currency; 0 is never."`
+	StepUpDailyTotal       approval.Thresholds `default:"KRW=3000000,*=300000" mapsep:"," help:"The same for a payer's total in a UTC day."`
+	StepUpNewPayee         approval.Thresholds `default:"KRW=300000,*=30000" mapsep:"," help:"The same for the first debit for a payee."`
+	ProfileListen          string              `placeholder:"ADDRESS" help:"Serve Go's profiler here, without authentication. Off by default."`
+	LogLevel               slog.Level          `default:"info" help:"debug, info, warn or error."`
+}
+
+// Validate is called by kong.
+func (c *serveCommand) Validate() error {
+	c.PublicURL = strings.TrimSuffix(c.PublicURL, "/")
+	if parsed, err := url.Parse(c.PublicURL); c.PublicURL != "" && (err != nil || !provider.Confidential(c.PublicURL) || parsed.RequestURI() != "/") {
+		return errors.New("--public-url must be an https URL, or an http URL on a loopback address, without a path")
+	}
+	if c.CallerRate < 1 || c.AddressRate < 1 || c.TokenLifetime <= 0 || c.MovementDeadline <= 0 {
+		return errors.New("rates, --token-lifetime and --movement-deadline must be above zero")
+	}
+	return c.policy().Validate()
 }
 
 func (c *serveCommand) Run(ctx context.Context) error {
@@ -64,16 +85,18 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	seq := sequencer.Start(db, log)
 	defer seq.Close()
 
-	movements := movement.NewEngine(db, seq, rulebook)
-	services := rest.Services{
-		DB:        db,
-		Directory: auth.NewDirectory(db),
-		Movements: movements,
-		Payments:  payment.Service{Engine: movements, Deadline: c.MovementDeadline},
-		Banks:     provider.NewRegistry(db, keys),
-		Endpoints: webhook.Endpoints{DB: db, Keys: keys, Guard: webhook.Guard{Allowed: c.WebhookAllowedNetworks}},
-		Launcher:  launch.New(temporal, c.TemporalNamespace, log),
-		Log:       log,
+	all := c.wire(db, keys, seq, launch.New(temporal, c.TemporalNamespace, log), log)
+	defer all.Links.Wait()
+	work := &worker.Worker{
+		Client: temporal, Launcher: all.Launcher, Directory: all.Directory, Log: log,
+		Activities: &activities.Activities{Movements: all.Movements, Banks: all.Banks, Links: all.Links},
+	}
+	if c.Role != "api" {
+		all.WorkerStarted = work.Started
+	}
+	router, err := api.Router(all, c.TrustedProxies)
+	if err != nil {
+		return err
 	}
 	var listener net.Listener
 	if c.Role != "worker" {
@@ -86,19 +109,14 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
 	var loops sync.WaitGroup
 	loop := func(run func(context.Context)) { loops.Go(func() { run(background) }) }
-	loop(services.Launcher.Watch)
+	loop(all.Launcher.Watch)
 	if c.ProfileListen != "" {
 		loop(func(ctx context.Context) { serveProfiles(ctx, c.ProfileListen, log) })
 	}
 	if c.Role != "api" {
-		work := &worker.Worker{
-			Client: temporal, Launcher: services.Launcher, Log: log,
-			Activities: &activities.Activities{Movements: movements, Banks: services.Banks, Links: accountlink.NewStore(db, keys)},
-		}
-		services.WorkerStarted = work.Started
 		loop(work.Run)
 		loop(func(ctx context.Context) {
-			webhook.NewDispatcher(services.Endpoints, log).Run(ctx, seq.EventsCommitted())
+			webhook.NewDispatcher(all.Endpoints, log).Run(ctx, seq.EventsCommitted())
 		})
 	}
 
@@ -106,9 +124,9 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	if listener == nil {
 		<-ctx.Done()
 	} else {
-		err = api.Serve(ctx, listener, api.Handler(services), log)
+		err = api.Serve(ctx, listener, router, log)
 	}
-	services.Launcher.Wait()
+	all.Launcher.Wait()
 	stopBackground()
 	loops.Wait()
 	return err

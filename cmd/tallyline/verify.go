@@ -23,7 +23,7 @@ func (c *verifyCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	movements, err := movement.Verify(ctx, db, rulebook, journal.Head.Seq)
+	movements, err := movement.Verify(ctx, db, rulebook(""), journal.Head.Seq)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/money"
 	"github.com/tallyline/tallyline/internal/movement"
+	"github.com/tallyline/tallyline/internal/secret"
 )
 
 // Status says whether a link can be used.
@@ -31,26 +32,55 @@ const (
 	WriteTransfer    Scope = "transfer.write"
 )
 
-// Link is a payer's consent for one account.
+// AllScopes lists every scope.
+var AllScopes = []Scope{ReadBalance, ReadTransactions, WriteTransfer}
+
+// Link is a payer's consent for one account. Its JSON is public.
 type Link struct {
-	ID               id.Link
-	Payer            id.Principal
-	Institution      id.Institution
-	Status           Status
-	Scopes           []Scope
-	Currency         money.Currency
-	ConsentExpiresAt time.Time
+	ID               id.Link        `json:"id"`
+	Payer            id.Principal   `json:"payer_id"`
+	Institution      id.Institution `json:"institution"`
+	Name             string         `json:"name"`
+	MaskedNumber     string         `json:"masked_account_number" example:"••••5301"`
+	Currency         money.Currency `json:"currency"`
+	Status           Status         `json:"status" enum:"ACTIVE,REAUTH_REQUIRED,REVOKED"`
+	Version          int            `json:"status_version"`
+	Scopes           []Scope        `json:"scopes" nullable:"false"`
+	ConsentExpiresAt time.Time      `json:"consent_expires_at"`
+	CreatedAt        time.Time      `json:"created_at"`
+
+	BankAccountID string        `json:"-"`
+	SealedNumber  secret.Sealed `json:"-"`
+	Consent       id.Consent    `json:"-"`
+	// DueAt is when to warn of the expiry, and after that the expiry itself. It is nil unless the link is active.
+	DueAt *time.Time `json:"-"`
+	// These two are the payer's.
+	Platform      id.Principal `json:"-"`
+	PayerDisabled bool         `json:"-"`
 }
 
-// DebitHindrance says why the link cannot be debited now, or returns "".
-func (l Link) DebitHindrance(now time.Time) movement.FailureCode {
-	switch {
-	case l.Status == ReauthRequired || (l.Status == Active && !now.Before(l.ConsentExpiresAt)):
+// StatusAt counts a consent that has expired as such at once, before that is recorded.
+func (l Link) StatusAt(now time.Time) Status {
+	if l.Status == Active && !now.Before(l.ConsentExpiresAt) {
+		return ReauthRequired
+	}
+	return l.Status
+}
+
+// Hindrance says why the link cannot be used for scope now, or returns "".
+func (l Link) Hindrance(scope Scope, now time.Time) movement.FailureCode {
+	switch status := l.StatusAt(now); {
+	case status == ReauthRequired:
 		return movement.LinkReauthRequired
-	case l.Status != Active:
+	case status != Active || l.PayerDisabled:
 		return movement.LinkRevoked
-	case !slices.Contains(l.Scopes, WriteTransfer):
+	case !slices.Contains(l.Scopes, scope):
 		return movement.LinkScopeMissing
 	}
 	return ""
+}
+
+// Mask keeps the last four characters of an account number, and fewer of a short one.
+func Mask(number secret.Text) string {
+	return "••••" + string(number[len(number)-min(4, len(number)/2):])
 }

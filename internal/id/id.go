@@ -9,12 +9,16 @@ import (
 )
 
 type (
-	// Principal names a caller: a merchant or a payer. Its prefix tells which.
+	// Principal names a caller. Its prefix tells of which kind.
 	Principal string
 	// Movement names something that moves money. It is also the id of that movement's workflow.
 	Movement string
 	// Link names a payer's permission to use one bank account.
 	Link string
+	// LinkSession names one visit to a bank's consent page.
+	LinkSession string
+	// Consent names one OAuth grant, which covers one or more links.
+	Consent string
 	// Mandate names a payer's standing permission for one merchant to debit one link.
 	Mandate string
 	// Institution is the short name that an operator gave a bank.
@@ -27,11 +31,14 @@ type (
 	Endpoint string
 )
 
-// NewMerchant returns a fresh merchant id.
-func NewMerchant() Principal { return Principal(fresh("mer")) }
+// NewPrincipal returns a fresh caller id. Each kind of caller has its own prefix.
+func NewPrincipal(prefix string) Principal { return Principal(fresh(prefix)) }
 
-// NewPayer returns a fresh payer id.
-func NewPayer() Principal { return Principal(fresh("usr")) }
+// NewLinkSession returns a fresh link session id.
+func NewLinkSession() LinkSession { return LinkSession(fresh("als")) }
+
+// NewConsent returns a fresh consent id.
+func NewConsent() Consent { return Consent(fresh("con")) }
 
 // NewPayment returns a fresh payment intent id.
 func NewPayment() Movement { return Movement(fresh("pi")) }

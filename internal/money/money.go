@@ -51,3 +51,25 @@ func (a Amount) String() string {
 	}
 	return major.String()
 }
+
+// Format writes the amount for people who read a language, such as "₩12,900" for "ko".
+func (a Amount) Format(language string) string {
+	major, err := currency.NewAmountFromInt64(int64(a.Minor), string(a.Currency))
+	if err != nil {
+		return a.String()
+	}
+	return currency.NewFormatter(currency.NewLocale(language)).Format(major)
+}
+
+// Parse reads a number of major units, such as "12.90". It refuses one that is finer than the minor unit.
+func (c Currency) Parse(major string) (Minor, error) {
+	amount, err := currency.NewAmount(major, string(c))
+	if err != nil {
+		return 0, err
+	}
+	if !amount.Equal(amount.Round()) {
+		return 0, fmt.Errorf("%s has more decimals than %s", major, c)
+	}
+	minor, err := amount.Int64()
+	return Minor(minor), err
+}

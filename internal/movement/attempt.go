@@ -16,7 +16,7 @@ type AttemptState string
 const (
 	// Sent means that permission to send was given, and nothing has been heard since.
 	Sent AttemptState = "SENT"
-	// Unsent means that the only holder of that permission has reported that no byte left.
+	// Unsent means that the only holder of that permission has reported that no byte left, or that the bank turned it away unread.
 	Unsent AttemptState = "UNSENT"
 	// InDoubt means that the send ended without a conclusive answer.
 	InDoubt AttemptState = "IN_DOUBT"
@@ -57,6 +57,7 @@ type Terms struct {
 // Attempt is one request to a bank. It is committed before the request is sent, and keeps the terms
 // under which it was opened.
 type Attempt struct {
+	Try         int
 	Step        Step
 	Institution id.Institution
 	Reference   Reference

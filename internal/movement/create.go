@@ -55,19 +55,15 @@ func (e *Engine) Create(ctx context.Context, request Idempotency, movementID id.
 		if err != nil {
 			return decision{}, err
 		}
-		m.ID, m.CreatedAt, m.DueAt = movementID, b.Now, b.Now
+		m.ID, m.CreatedAt, m.DueAt, m.Try = movementID, b.Now, b.Now, 1
 		if m.Status.NeedsSomeone() {
 			m.DueAt = m.ExpiresAt
 		}
 		created, err := e.advance(b, Movement{}, m)
-		store := created.Change
-		created.Change = func() {
-			store()
-			alongside()
+		return created.And(alongside).And(func() {
 			keys.rows.Put(request.scope, usedKey{request.fingerprint, movementID})
 			keys.added.Add(string(request.scope.caller), request.scope.key, request.fingerprint, string(movementID))
-		}
-		return created, err
+		}), err
 	})
 	return m, m.ID != movementID, err
 }

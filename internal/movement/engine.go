@@ -53,9 +53,7 @@ func (e *Engine) advance(b *sequencer.Batch, before, after Movement) (decision, 
 func (e *Engine) decide(b *sequencer.Batch, change Change) decision {
 	return decision{Result: change.After, Posting: change.Posting, Change: func() {
 		sequencer.Use[workingSet](b).put(change)
-		if change.announces() {
-			e.rules[change.After.Kind].Announce(b, change.After)
-		}
+		e.rules[change.After.Kind].Record(b, change)
 	}}
 }
 
@@ -71,16 +69,26 @@ func (e *Engine) Read(ctx context.Context, movementID id.Movement) (Movement, er
 	}))
 }
 
+// Edit is someone's decision about a movement. It returns what the movement becomes, and any further
+// change to working sets that goes with that.
+type Edit func(*sequencer.Batch, Movement) (Movement, func(), error)
+
+// Update commits an edit.
+func (e *Engine) Update(ctx context.Context, movementID id.Movement, edit Edit) (Movement, error) {
+	return e.submit(ctx, about(movementID, func(b *sequencer.Batch, m Movement) (decision, error) {
+		after, alongside, err := edit(b, m)
+		if err != nil {
+			return decision{}, err
+		}
+		edited, err := e.advance(b, m, after)
+		return edited.And(alongside), err
+	}))
+}
+
 // Settle records evidence, and commits what follows from it: status, posting and event.
 func (e *Engine) Settle(ctx context.Context, movementID id.Movement, evidence Evidence) (Movement, error) {
 	return e.submit(ctx, about(movementID, func(b *sequencer.Batch, m Movement) (decision, error) {
 		change, verdict, err := Transition(e.rules[m.Kind], m, evidence, b.Now)
-		settled := e.decide(b, change)
-		store := settled.Change
-		settled.Change = func() {
-			store()
-			sequencer.Use[observations](b).record(m.ID, evidence, verdict, b.Now)
-		}
-		return settled, err
+		return e.decide(b, change).And(func() { sequencer.Use[observations](b).record(m.ID, evidence, verdict, b.Now) }), err
 	}))
 }

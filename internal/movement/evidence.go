@@ -35,7 +35,14 @@ const (
 	NoAnswer Outcome = "NO_ANSWER"
 	// NotSent means that the call failed before it had a connection.
 	NotSent Outcome = "NOT_SENT"
+	// TokenRejected means that the bank turned this send away at the door, and kept no record of it.
+	TokenRejected Outcome = "TOKEN_REJECTED"
 )
+
+// NamesAmount reports whether the bank speaks of a request that it has on record.
+func (o Outcome) NamesAmount() bool {
+	return o == Declined || o.claimsRequest()
+}
 
 // claimsRequest reports whether the bank says that it has moved the money, or still may.
 func (o Outcome) claimsRequest() bool {

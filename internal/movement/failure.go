@@ -1,5 +1,10 @@
 package movement
 
+import (
+	"maps"
+	"slices"
+)
+
 // FailureCode is the stable reason for which no money moved.
 type FailureCode string
 
@@ -37,4 +42,9 @@ var failureMessages = map[FailureCode]string{
 // Message is a sentence fit to show the payer.
 func (c FailureCode) Message() string {
 	return failureMessages[c]
+}
+
+// FailureCodes lists every code.
+func FailureCodes() []FailureCode {
+	return slices.Sorted(maps.Keys(failureMessages))
 }

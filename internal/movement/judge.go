@@ -15,7 +15,7 @@ const (
 )
 
 var outcomesBySource = map[Source][]Outcome{
-	FromReply:   {Executed, Declined, Pending, AwaitingPayer, NoAnswer, NotSent},
+	FromReply:   {Executed, Declined, Pending, AwaitingPayer, NoAnswer, NotSent, TokenRejected},
 	FromQuery:   {Executed, Declined, Pending, AwaitingPayer, NoAnswer, NoRecord},
 	FromWebhook: {Executed, Declined, Pending, AwaitingPayer},
 }
@@ -44,9 +44,9 @@ func (a Attempt) authenticate(e Evidence, now time.Time) Verdict {
 		return Accepted
 	case e.Echo != a.Reference:
 		return WrongReference
-	case e.Outcome != NoRecord && e.Amount.Currency != a.Amount.Currency:
+	case e.Outcome.NamesAmount() && e.Amount.Currency != a.Amount.Currency:
 		return WrongCurrency
-	case e.Outcome != NoRecord && e.Amount.Minor != a.Amount.Minor:
+	case e.Outcome.NamesAmount() && e.Amount.Minor != a.Amount.Minor:
 		return WrongAmount
 	case e.ObservedAt.Before(a.OpenedAt.Add(-maxClockSkew)) || e.ObservedAt.After(now.Add(maxClockSkew)):
 		return ImplausibleTime
@@ -74,7 +74,7 @@ func (a Attempt) weigh(e Evidence, now time.Time) (Attempt, Verdict) {
 		if e.Outcome == AwaitingPayer {
 			a.State = Unconfirmed
 		}
-	case NoAnswer, NotSent, NoRecord:
+	case NoAnswer, NotSent, TokenRejected, NoRecord:
 		return a.weighAbsence(e, now)
 	}
 	return a, Accepted
@@ -112,7 +112,7 @@ func (a Attempt) weighAbsence(e Evidence, now time.Time) (Attempt, Verdict) {
 		a.State = Lapsed
 	case e.Outcome == NoRecord:
 		a.State = NotOnRecord
-	case e.Outcome == NotSent && !a.Resent && !a.Disputed:
+	case (e.Outcome == NotSent || e.Outcome == TokenRejected) && !a.Resent && !a.Disputed:
 		a.State = Unsent
 	case a.State == Sent:
 		a.State = InDoubt

@@ -5,6 +5,7 @@ package movement
 
 import (
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/tallyline/tallyline/internal/id"
@@ -28,6 +29,22 @@ const Debit Step = "debit"
 // Metadata is the owner's own notes. It is stored and returned, never interpreted.
 type Metadata map[string]string
 
+// Route is where the step in hand goes.
+type Route struct {
+	Institution id.Institution `json:"institution,omitempty"`
+	Link        id.Link        `json:"link,omitempty"`
+}
+
+// Approval is how a payer agreed in person.
+type Approval string
+
+// A login is enough, unless the risk policy wants a code or the bank's own confirmation too.
+const (
+	ByLogin Approval = "LOGIN"
+	ByCode  Approval = "CODE"
+	ByBank  Approval = "BANK"
+)
+
 // Movement is one row of movements, with its attempts.
 type Movement struct {
 	ID        id.Movement
@@ -44,13 +61,22 @@ type Movement struct {
 	Failure FailureCode
 	Action  Action
 
-	// Step is the request in hand, and Institution the bank that it goes to.
-	Step        Step
-	Link        id.Link
-	Institution id.Institution
-	Attempts    []Attempt
-	// Reserved says that a hold was placed. It stays true after the hold has ended.
-	Reserved bool
+	// Try counts from 1. A payer whose bank declines at checkout may try another account.
+	Try int
+	// Step is the request in hand.
+	Step Step
+	Route
+	Attempts []Attempt
+	// ReservedAt is when this try's hold was placed, if it was. It stays after the hold has ended.
+	ReservedAt time.Time
+
+	// Payer and Platform are known once Link is.
+	Payer, Platform id.Principal
+	// A debit goes ahead under a Mandate, or with the payer's Approval.
+	Mandate  id.Mandate
+	Approval Approval
+	// LinkShared says that the owner may know the link's id.
+	LinkShared bool
 
 	// Waits counts how often the step has had to wait; the next wait grows with it.
 	Waits int
@@ -71,18 +97,35 @@ type Rules interface {
 	Conclude(m Movement, failure FailureCode) Movement
 	// Postings lists all that the ledger holds for a movement in this state. One change adds one at most.
 	Postings(Movement) []ledger.Posting
-	// Announce publishes the movement's new status.
-	Announce(*sequencer.Batch, Movement)
+	// Record makes the other changes that go with a movement's own: events and totals.
+	Record(*sequencer.Batch, Change)
 }
 
-// PostingKey is the business key of one of the movement's postings.
+// PostingKey is the business key of one of the postings of the try in hand.
 func (m Movement) PostingKey(name string) ledger.Key {
+	if m.Try > 1 {
+		name += "." + strconv.Itoa(m.Try)
+	}
 	return ledger.Key(string(m.ID) + "/" + name)
+}
+
+// Reserved reports whether this try has had its hold.
+func (m Movement) Reserved() bool {
+	return !m.ReservedAt.IsZero()
+}
+
+// AwaitsPayer reports whether the movement waits for a decision on our pages, with nothing sent.
+func (m Movement) AwaitsPayer() bool {
+	return m.Status.NeedsSomeone() && !m.Reserved()
+}
+
+func (m Movement) inHand(a Attempt) bool {
+	return a.Try == m.Try && a.Step == m.Step
 }
 
 // Attempt returns the attempt at the step in hand. Its State is "" if there is none.
 func (m Movement) Attempt() Attempt {
-	return m.findAttempt(func(a Attempt) bool { return a.Step == m.Step })
+	return m.findAttempt(m.inHand)
 }
 
 func (m Movement) findAttempt(matches func(Attempt) bool) Attempt {
@@ -94,7 +137,7 @@ func (m Movement) findAttempt(matches func(Attempt) bool) Attempt {
 
 // withAttempt returns a copy in which attempt replaces any other of its step.
 func (m Movement) withAttempt(attempt Attempt) Movement {
-	others := slices.DeleteFunc(slices.Clone(m.Attempts), func(a Attempt) bool { return a.Step == attempt.Step })
+	others := slices.DeleteFunc(slices.Clone(m.Attempts), func(a Attempt) bool { return a.Try == attempt.Try && a.Step == attempt.Step })
 	m.Attempts = slices.Insert(others, len(others), attempt)
 	return m
 }

@@ -5,8 +5,6 @@ import (
 	"math"
 	"strconv"
 	"time"
-
-	"github.com/tallyline/tallyline/internal/id"
 )
 
 const (
@@ -32,15 +30,15 @@ const (
 
 // Progress is all that a workflow knows of its movement. It only steers: each step reads the row again.
 type Progress struct {
-	Status      Status         `json:"status"`
-	Next        Next           `json:"next"`
-	Institution id.Institution `json:"institution,omitempty"`
-	Wait        time.Duration  `json:"wait_ns,omitempty"`
+	Status Status `json:"status"`
+	Next   Next   `json:"next"`
+	Route
+	Wait time.Duration `json:"wait_ns,omitempty"`
 }
 
 // Progress says what to do next, and how long from now.
 func (m Movement) Progress(now time.Time) Progress {
-	progress := Progress{Status: m.Status, Next: m.next(now), Institution: m.Institution}
+	progress := Progress{Status: m.Status, Next: m.next(now), Route: m.Route}
 	if progress.Next != NextNothing {
 		progress.Wait = max(0, m.DueAt.Sub(now))
 	}

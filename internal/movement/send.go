@@ -79,24 +79,24 @@ type Opening struct {
 }
 
 // OpenAttempt makes every check again under the lock, and commits the attempt.
-func (e *Engine) OpenAttempt(ctx context.Context, movementID id.Movement, bank id.Institution, terms Terms) (Opening, error) {
+func (e *Engine) OpenAttempt(ctx context.Context, movementID id.Movement, route Route, terms Terms) (Opening, error) {
 	ctx, cancel := context.WithTimeout(ctx, OpenTimeout)
 	defer cancel()
 	sender, reference := id.Unique(), Reference(id.Unique())
 	m, err := e.submit(ctx, about(movementID, func(b *sequencer.Batch, m Movement) (decision, error) {
 		attempt := m.Attempt()
-		if attempt.Sender == sender || m.next(b.Now) != NextSend || m.Institution != bank {
+		if attempt.Sender == sender || m.next(b.Now) != NextSend || m.Route != route {
 			return decision{Result: m}, nil
 		}
 		if stopped, ok := e.stop(b, m, allChecks); ok {
 			return e.advance(b, m, stopped)
 		}
-		if !m.Reserved {
+		if !m.Reserved() {
 			return decision{}, fmt.Errorf("%s is to be sent, but has no hold", m.ID)
 		}
 		opened := m
 		if attempt.State == "" {
-			attempt = Attempt{Step: m.Step, Institution: bank, Reference: reference, Amount: m.Amount}
+			attempt = Attempt{Try: m.Try, Step: m.Step, Institution: m.Institution, Reference: reference, Amount: m.Amount}
 		}
 		if attempt.State.NothingSent() {
 			opened = opened.withAttempt(attempt.open(sender, terms, b.Now))
@@ -111,7 +111,7 @@ func (e *Engine) OpenAttempt(ctx context.Context, movementID id.Movement, bank i
 	}))
 	if errors.Is(err, sequencer.ErrNoAnswer) {
 		return Opening{Waiver: &Evidence{
-			ID: id.NewEvidence(), Institution: bank, Source: FromReply, Outcome: NotSent, Sender: sender,
+			ID: id.NewEvidence(), Institution: route.Institution, Source: FromReply, Outcome: NotSent, Sender: sender,
 			Detail: "the database did not confirm the attempt", ObservedAt: time.Now().UTC(),
 		}}, nil
 	}

@@ -19,10 +19,10 @@ const (
 // legalMoves lists the statuses that may follow each. A new movement comes from "".
 var legalMoves = map[Status][]Status{
 	"":                    {RequiresPaymentMethod, RequiresAuth, Processing, Failed},
-	RequiresPaymentMethod: {Canceled},
-	RequiresAuth:          {Processing, Succeeded, Failed, Canceled},
-	Processing:            {RequiresAuth, Unknown, Succeeded, Failed},
-	Unknown:               {Processing, RequiresAuth, Succeeded, Failed},
+	RequiresPaymentMethod: {Processing, Canceled},
+	RequiresAuth:          {RequiresPaymentMethod, Processing, Succeeded, Failed, Canceled},
+	Processing:            {RequiresPaymentMethod, RequiresAuth, Unknown, Succeeded, Failed},
+	Unknown:               {RequiresPaymentMethod, Processing, RequiresAuth, Succeeded, Failed},
 }
 
 func (s Status) mayBecome(next Status) bool {
@@ -52,6 +52,10 @@ const (
 	ChooseAccount    ActionReason = "CHOOSE_ACCOUNT"
 	NoMandate        ActionReason = "NO_MANDATE"
 	AboveMandate     ActionReason = "ABOVE_MANDATE_LIMIT"
+	LargeAmount      ActionReason = "LARGE_AMOUNT"
+	DailyTotal       ActionReason = "DAILY_TOTAL"
+	NewPayee         ActionReason = "NEW_PAYEE"
+	TryAnother       ActionReason = "TRY_ANOTHER_ACCOUNT"
 	BankConfirmation ActionReason = "BANK_CONFIRMATION"
 )
 

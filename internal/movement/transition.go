@@ -14,9 +14,9 @@ type Change struct {
 	Posting       *ledger.Posting
 }
 
-// announces reports whether the owner hears of the change. Whoever has just created a movement knows
+// Announces reports whether the owner hears of the change. Whoever has just created a movement knows
 // that it is processing.
-func (c Change) announces() bool {
+func (c Change) Announces() bool {
 	return c.After.Version != c.Before.Version && (c.Before.Status != "" || c.After.Status != Processing)
 }
 
@@ -35,7 +35,7 @@ func Transition(rules Rules, m Movement, e Evidence, now time.Time) (Change, Ver
 		return Change{Before: m, After: m}, WrongReference, nil
 	}
 	after, verdict := before.judge(e, now)
-	if m.Status.Final() || before.Step != m.Step {
+	if m.Status.Final() || !m.inHand(before) {
 		// The step is over, perhaps given up as never sent. A final status stands whatever comes later.
 		if !before.State.concluded() && (after.State == Done || after.State.atBank()) {
 			verdict = ContradictsFinal

@@ -30,7 +30,7 @@ func inFlight(adjust func(*Attempt)) Movement {
 	}
 	return Movement{
 		ID: "pi_1", Kind: Payment, Owner: "mer_1", Amount: price, Status: Processing, Version: 1, Step: Debit,
-		Link: "al_1", Institution: "bank", Reserved: true, Attempts: []Attempt{attempt}, ExpiresAt: opened.Add(time.Hour), DueAt: opened,
+		Route: Route{Link: "al_1", Institution: "bank"}, ReservedAt: opened, Attempts: []Attempt{attempt}, ExpiresAt: opened.Add(time.Hour), DueAt: opened,
 	}
 }
 

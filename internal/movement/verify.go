@@ -79,9 +79,9 @@ func verifyOne(rules Rules, m Movement, posted []ledger.Posting) error {
 	if !supports(attempt.State, m.Status) {
 		return ledger.Faultf("%s is %s, but its attempt at the bank is %q", m.ID, m.Status, attempt.State)
 	}
-	if attempt.State != "" && (attempt.Amount != m.Amount || attempt.Institution != m.Institution || !m.Reserved) {
+	if attempt.State != "" && (attempt.Amount != m.Amount || attempt.Institution != m.Institution || !m.Reserved()) {
 		return ledger.Faultf("%s (%s at %s, held: %t) does not match its attempt (%s at %s)",
-			m.ID, m.Amount, m.Institution, m.Reserved, attempt.Amount, attempt.Institution)
+			m.ID, m.Amount, m.Institution, m.Reserved(), attempt.Amount, attempt.Institution)
 	}
 	expected := rules.Postings(m)
 	for _, posting := range expected {
@@ -90,7 +90,9 @@ func verifyOne(rules Rules, m Movement, posted []ledger.Posting) error {
 		}
 	}
 	for _, posting := range posted {
-		if !slices.ContainsFunc(expected, posting.Equal) {
+		// The row no longer knows the account of an earlier try. Its hold is explained by its release.
+		endedHold := len(posting.Legs) == 0 && slices.ContainsFunc(expected, func(p ledger.Posting) bool { return p.Releases == posting.Key })
+		if !endedHold && !slices.ContainsFunc(expected, posting.Equal) {
 			return ledger.Faultf("%s is %s, which does not explain posting %s", m.ID, m.Status, posting.Key)
 		}
 	}

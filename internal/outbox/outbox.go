@@ -24,8 +24,11 @@ type Event struct {
 	Data      json.RawMessage    `json:"data" doc:"The object as it was just after the change."`
 }
 
-// Publish adds an event to the batch. Call it from a decision's Change.
+// Publish adds an event to the batch, unless there is no recipient. Call it from a decision's Change.
 func Publish[Object any](b *sequencer.Batch, recipient id.Principal, eventType Type, object Object) {
+	if recipient == "" {
+		return
+	}
 	event := Event{ID: id.NewEvent(), Type: eventType, Sequence: b.NextEvent(), Timestamp: b.Now, Data: encode(object)}
 	sequencer.Use[published](b).rows.Add(int64(event.Sequence), string(event.ID), string(recipient), string(encode(event)))
 }

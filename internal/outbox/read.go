@@ -32,7 +32,7 @@ func List(ctx context.Context, db *pgxpool.Pool, recipient id.Principal, request
 		recipient, after, request.Limit+1)
 	events, err := pgx.CollectRows(rows, pgx.RowTo[Event])
 	cursor := func(e Event) string { return strconv.FormatInt(int64(e.Sequence), 10) }
-	return page.Of(events, request.Limit, func(e Event) Event { return e }, cursor), err
+	return page.Cut(events, request.Limit, cursor), err
 }
 
 // Verify checks that no event is missing, and returns how many there are.

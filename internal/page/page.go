@@ -3,7 +3,7 @@ package page
 
 // Request asks for Limit items after the one that Cursor names.
 type Request struct {
-	Cursor string `query:"cursor" maxLength:"64" doc:"The next_cursor of the page before."`
+	Cursor string `query:"cursor" maxLength:"512" doc:"The next_cursor of the page before."`
 	Limit  int    `query:"limit" default:"25" minimum:"1" maximum:"500"`
 }
 
@@ -24,6 +24,11 @@ func Of[Row, Item any](rows []Row, limit int, item func(Row) Item, cursor func(R
 		list.Data = append(list.Data, item(row))
 	}
 	return list
+}
+
+// Cut is Of for rows that are shown as they are.
+func Cut[Item any](rows []Item, limit int, cursor func(Item) string) List[Item] {
+	return Of(rows, limit, func(row Item) Item { return row }, cursor)
 }
 
 // All is a list so short that it has one page.

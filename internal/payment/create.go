@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/tallyline/tallyline/internal/accountlink"
+	"github.com/tallyline/tallyline/internal/approval"
 	"github.com/tallyline/tallyline/internal/id"
+	"github.com/tallyline/tallyline/internal/mandate"
 	"github.com/tallyline/tallyline/internal/money"
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/refusal"
@@ -50,7 +52,9 @@ func (r Request) validate(merchant id.Principal) error {
 
 // Service creates payment intents.
 type Service struct {
+	Rules
 	Engine *movement.Engine
+	Policy approval.Policy
 	// Deadline is how long a payment may wait for its payer or its bank before it is given up.
 	Deadline time.Duration
 }
@@ -70,35 +74,43 @@ func (s Service) Create(ctx context.Context, merchant id.Principal, idempotencyK
 		orders, order := sequencer.Use[liveOrders](b), order{merchant, request.OrderRef}
 		// Both checks run before either refuses, so that their rows load in one round.
 		taken := orders.checkFree(b, order)
-		m, err := admit(b, movement.Movement{
-			Kind: movement.Payment, Owner: merchant, Amount: request.amount(), OrderRef: request.OrderRef,
+		m, err := s.admit(b, movement.Movement{
+			ID: paymentID, Kind: movement.Payment, Owner: merchant, Amount: request.amount(), OrderRef: request.OrderRef,
 			ReturnURL: request.ReturnURL, Metadata: request.Metadata,
-			Step: movement.Debit, Link: request.AccountLinkID, ExpiresAt: b.Now.Add(s.Deadline),
+			Step: movement.Debit, Route: movement.Route{Link: request.AccountLinkID}, ExpiresAt: b.Now.Add(s.Deadline),
 		})
 		return m, func() { orders.rows.Put(order, paymentID) }, cmp.Or(taken, err)
 	})
 }
 
 // admit gives a new payment its first status.
-func admit(b *sequencer.Batch, m movement.Movement) (movement.Movement, error) {
+func (s Service) admit(b *sequencer.Batch, m movement.Movement) (movement.Movement, error) {
 	if m.Link == "" {
-		m.Status, m.Action.Reason = movement.RequiresPaymentMethod, movement.ChooseAccount
-		return m, nil
+		return approval.Ask(m, movement.RequiresPaymentMethod, movement.ChooseAccount, s.PublicURL), nil
 	}
 	link, linked := accountlink.Get(b, m.Link)
-	reason := approvalReason(b, m)
-	m.Institution = link.Institution
-	switch hindrance := link.DebitHindrance(b.Now); {
+	granted, hasMandate := mandate.Get(b, m.Link, m.Owner)
+	switch {
 	case !linked:
 		return m, refusal.New(refusal.NotFound, "account_link_id", "there is no such account link")
 	case link.Currency != m.Amount.Currency:
 		return m, refusal.New(refusal.CurrencyMismatch, "currency", "the linked account is not in %s", m.Amount.Currency)
-	case hindrance != "":
-		m = m.Fail(movement.Failed, hindrance)
-	case reason != "":
-		m.Status, m.Action.Reason = movement.RequiresAuth, reason
-	default:
-		m.Status, m.Reserved = movement.Processing, true
 	}
-	return m, nil
+	m = approval.From(m, link)
+	m.LinkShared = true
+	if hindrance := approval.CheckLink(b, m); hindrance != "" {
+		return m.Fail(movement.Failed, hindrance), nil
+	}
+	mandated := m
+	mandated.Status, mandated.Mandate, mandated.ReservedAt = movement.Processing, granted.ID, b.Now
+	reason := s.Policy.Flag(b, mandated)
+	if !hasMandate {
+		reason = movement.NoMandate
+	} else if !granted.Covers(b, m.Amount.Minor) {
+		reason = movement.AboveMandate
+	}
+	if reason != "" {
+		return approval.Ask(m, movement.RequiresAuth, reason, s.PublicURL), nil
+	}
+	return mandated, nil
 }

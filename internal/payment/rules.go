@@ -2,59 +2,61 @@
 package payment
 
 import (
-	"github.com/tallyline/tallyline/internal/accountlink"
-	"github.com/tallyline/tallyline/internal/mandate"
+	"time"
+
+	"github.com/tallyline/tallyline/internal/approval"
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/outbox"
 	"github.com/tallyline/tallyline/ledger"
 	"github.com/tallyline/tallyline/sequencer"
 )
 
+// maxTries bounds how many accounts a payer may try for one payment.
+const maxTries = 5
+
 // Rules implements movement.Rules for payment intents.
-type Rules struct{}
+type Rules struct {
+	// PublicURL is where payers reach the product.
+	PublicURL string
+}
 
-// CheckAccount requires a link that is active, unexpired and scoped for payments.
+// CheckAccount implements movement.Rules.
 func (Rules) CheckAccount(b *sequencer.Batch, m movement.Movement) movement.FailureCode {
-	link, _ := accountlink.Get(b, m.Link)
-	return link.DebitHindrance(b.Now)
+	return approval.CheckLink(b, m)
 }
 
-// Authorize requires a mandate that covers the payment.
+// Authorize implements movement.Rules.
 func (Rules) Authorize(b *sequencer.Batch, m movement.Movement) movement.FailureCode {
-	if approvalReason(b, m) != "" {
-		return movement.MandateRevoked
-	}
-	return ""
+	return approval.CheckAgreement(b, m)
 }
 
-// approvalReason says why the payer has to approve the payment, or returns "".
-func approvalReason(b *sequencer.Batch, m movement.Movement) movement.ActionReason {
-	granted, ok := mandate.Get(b, m.Link, m.Owner)
+// Conclude ends the payment with its one step, the debit. A payer who approved it at checkout is still
+// there, so a decline goes back to the choice of account, under the same id.
+func (r Rules) Conclude(m movement.Movement, failure movement.FailureCode) movement.Movement {
 	switch {
-	case !ok:
-		return movement.NoMandate
-	case m.Amount.Minor > granted.MaxAmount:
-		return movement.AboveMandate
-	}
-	return ""
-}
-
-// Conclude ends the payment with its one step, the debit.
-func (Rules) Conclude(m movement.Movement, failure movement.FailureCode) movement.Movement {
-	switch failure {
-	case "":
+	case failure == "":
 		return m.Become(movement.Succeeded)
-	case movement.Expired:
+	case failure == movement.Expired:
 		return m.Fail(movement.Canceled, failure)
+	case m.Approval == "" || m.Try >= maxTries || failure == movement.NeverSent:
+		return m.Fail(movement.Failed, failure)
 	}
-	return m.Fail(movement.Failed, failure)
+	m.Try, m.ReservedAt, m.Approval, m.Failure, m.DueAt = m.Try+1, time.Time{}, "", failure, m.ExpiresAt
+	return approval.Ask(m, movement.RequiresPaymentMethod, movement.TryAnother, r.PublicURL)
 }
 
 // Postings holds the amount on the payer's account while the debit is in flight. Success moves it
 // into our account at the payer's bank, owed to the merchant.
-func (Rules) Postings(m movement.Movement) []ledger.Posting {
-	if !m.Reserved {
-		return nil
+func (Rules) Postings(m movement.Movement) (postings []ledger.Posting) {
+	release := func(try movement.Movement) ledger.Posting {
+		return ledger.Posting{Key: try.PostingKey("release"), Releases: try.PostingKey("hold")}
+	}
+	for earlier := m; earlier.Try > 1; {
+		earlier.Try--
+		postings = append(postings, release(earlier))
+	}
+	if !m.Reserved() {
+		return postings
 	}
 	account := func(kind ledger.Kind, owner string) ledger.Account {
 		return ledger.Account{Kind: kind, Owner: owner, Currency: m.Amount.Currency}
@@ -62,17 +64,21 @@ func (Rules) Postings(m movement.Movement) []ledger.Posting {
 	hold := ledger.Posting{Key: m.PostingKey("hold"), Hold: ledger.Leg{Account: account(ledger.Payer, string(m.Link)), Amount: m.Amount.Minor}}
 	switch {
 	case m.Status == movement.Succeeded:
-		return []ledger.Posting{hold, {Key: m.PostingKey("settle"), Releases: hold.Key, Legs: []ledger.Leg{
+		return append(postings, hold, ledger.Posting{Key: m.PostingKey("settle"), Releases: hold.Key, Legs: []ledger.Leg{
 			ledger.Debit(account(ledger.Bank, string(m.Institution)), m.Amount.Minor),
 			ledger.Credit(account(ledger.Merchant, string(m.Owner)), m.Amount.Minor),
-		}}}
+		}})
 	case m.Status.Unpaid():
-		return []ledger.Posting{hold, {Key: m.PostingKey("release"), Releases: hold.Key}}
+		return append(postings, hold, release(m))
 	}
-	return []ledger.Posting{hold}
+	return append(postings, hold)
 }
 
-// Announce tells the merchant.
-func (Rules) Announce(b *sequencer.Batch, m movement.Movement) {
-	outbox.Publish(b, m.Owner, m.EventType(), View(m))
+// Record counts the debit, and tells the merchant and the payer's platform of a new status.
+func (Rules) Record(b *sequencer.Batch, change movement.Change) {
+	approval.Count(b, change)
+	if m := change.After; change.Announces() {
+		outbox.Publish(b, m.Owner, m.EventType(), View(m))
+		outbox.Publish(b, m.Platform, m.EventType(), platformView(m))
+	}
 }

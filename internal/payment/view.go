@@ -22,7 +22,7 @@ type Intent struct {
 	Fulfillment         Fulfillment   `json:"fulfillment" enum:"FULFILL,WAIT,DO_NOT_FULFILL"`
 	MerchantID          id.Principal  `json:"merchant_id"`
 	OrderRef            string        `json:"order_ref"`
-	AccountLinkID       *id.Link      `json:"account_link_id"`
+	AccountLinkID       *id.Link      `json:"account_link_id" doc:"Null unless you gave it, or the payer has given you a mandate on it."`
 	CaptureMethod       CaptureMethod `json:"capture_method"`
 	AmountRefundedMinor money.Minor   `json:"amount_refunded_minor"`
 	ReturnURL           *string       `json:"return_url"`
@@ -30,6 +30,9 @@ type Intent struct {
 
 // View returns the public form of a payment.
 func View(m movement.Movement) Intent {
+	if !m.LinkShared {
+		m.Link = ""
+	}
 	return Intent{
 		View:          m.View(),
 		Fulfillment:   fulfillment(m.Status),
@@ -39,6 +42,17 @@ func View(m movement.Movement) Intent {
 		CaptureMethod: Automatic,
 		ReturnURL:     movement.OrNull(m.ReturnURL),
 	}
+}
+
+// payersIntent is what a platform learns of its payer's payment: not the merchant's own notes.
+type payersIntent struct {
+	Intent
+	PayerID id.Principal `json:"payer_id"`
+}
+
+func platformView(m movement.Movement) payersIntent {
+	m.LinkShared, m.Metadata, m.ReturnURL = true, nil, ""
+	return payersIntent{View(m), m.Payer}
 }
 
 func fulfillment(status movement.Status) Fulfillment {

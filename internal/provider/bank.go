@@ -45,6 +45,7 @@ type Bank struct {
 	vouched atomic.Bool
 	sends   permits
 	queries permits
+	reads   permits
 }
 
 // NewBank returns a bank with a closed breaker and all its permits free.
@@ -54,6 +55,7 @@ func NewBank(institution Institution) *Bank {
 		connector:   newConnector(institution),
 		sends:       make(permits, institution.Concurrency),
 		queries:     make(permits, institution.Concurrency),
+		reads:       make(permits, institution.Concurrency),
 		breaker: gobreaker.NewTwoStepCircuitBreaker[struct{}](gobreaker.Settings{
 			Name:        string(institution.ID),
 			MaxRequests: 1,
@@ -98,9 +100,18 @@ func (p *Permit) Release() {
 	p.bank.sends.give()
 }
 
+// Party is the account that a request is about.
+type Party struct {
+	AccountNumber secret.Text
+	// Token is the payer's consent to a debit.
+	Token secret.Text
+	// MustConfirm has the bank ask the payer first.
+	MustConfirm bool
+}
+
 // Debit sends the attempt's request, once. A decline is a healthy answer.
-func (p *Permit) Debit(ctx context.Context, attempt movement.Attempt, accountNumber secret.Text) movement.Evidence {
-	evidence := p.bank.connector.debit(ctx, attempt, accountNumber)
+func (p *Permit) Debit(ctx context.Context, attempt movement.Attempt, party Party) movement.Evidence {
+	evidence := p.bank.connector.debit(ctx, attempt, party)
 	p.outcome = nil
 	if evidence.Outcome == movement.NoAnswer || evidence.Outcome == movement.NotSent {
 		p.outcome = errNoAnswer

@@ -45,7 +45,7 @@ func send(t *testing.T, bank *provider.Bank) movement.Evidence {
 	permit, ok := bank.Reserve(t.Context(), provider.SlowLane)
 	check.Equal(t, "got a permit", ok, true)
 	defer permit.Release()
-	return permit.Debit(t.Context(), attempt, "110420075301")
+	return permit.Debit(t.Context(), attempt, provider.Party{AccountNumber: "110420075301"})
 }
 
 func TestOnlyAWellFormedReportIsAnAnswer(t *testing.T) {

@@ -48,23 +48,23 @@ func newConnector(institution Institution) *connector {
 
 // debit carries its reference in the body. With an Idempotency-Key header, net/http would resend the
 // POST by itself whenever a reused connection died, and a bank that does not deduplicate would pay twice.
-func (c *connector) debit(ctx context.Context, attempt movement.Attempt, accountNumber secret.Text) movement.Evidence {
+func (c *connector) debit(ctx context.Context, attempt movement.Attempt, party Party) movement.Evidence {
 	evidence := newEvidence(movement.FromReply, attempt)
 	body, err := json.Marshal(debitRequest{
-		Reference: attempt.Reference, AccountNumber: accountNumber,
+		Reference: attempt.Reference, AccountNumber: party.AccountNumber, AccessToken: party.Token, Confirm: party.MustConfirm,
 		AmountMinor: attempt.Amount.Minor, Currency: attempt.Amount.Currency, ExpiresAt: attempt.ExpiresAt,
 	})
 	if err != nil {
-		return NotSent(attempt, "the request could not be encoded")
+		return notSent(attempt, "the request could not be encoded")
 	}
 	if time.Now().After(attempt.ExpiresAt) { // This process was frozen.
-		return NotSent(attempt, "the request had expired")
+		return notSent(attempt, "the request had expired")
 	}
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	evidence = c.observe(ctx, evidence, http.MethodPost, "/v1/debits", body)
 	if !connected.Load() {
-		return NotSent(attempt, "no connection to the bank")
+		return notSent(attempt, "no connection to the bank")
 	}
 	return evidence
 }
@@ -73,8 +73,8 @@ func (c *connector) query(ctx context.Context, attempt movement.Attempt) movemen
 	return c.observe(ctx, newEvidence(movement.FromQuery, attempt), http.MethodGet, "/v1/requests/"+string(attempt.Reference), nil)
 }
 
-// NotSent is the report of a permission's holder that it has not sent the request, and never will.
-func NotSent(attempt movement.Attempt, why string) movement.Evidence {
+// notSent is the report of a permission's holder that it has not sent the request, and never will.
+func notSent(attempt movement.Attempt, why string) movement.Evidence {
 	evidence := newEvidence(movement.FromReply, attempt)
 	evidence.Outcome, evidence.Detail = movement.NotSent, why
 	return evidence
@@ -90,7 +90,7 @@ func newEvidence(source movement.Source, attempt movement.Attempt) movement.Evid
 // observe makes one call. Only a well-formed report is an answer: an error status may come from a
 // proxy that knows nothing of what the bank did.
 func (c *connector) observe(ctx context.Context, evidence movement.Evidence, method, path string, body []byte) movement.Evidence {
-	reply, err := c.call(ctx, method, path, body)
+	reply, err := c.call(ctx, method, path, c.institution.ClientSecret, body)
 	if err == nil {
 		evidence, err = readReport(reply, evidence)
 	}
@@ -101,13 +101,22 @@ func (c *connector) observe(ctx context.Context, evidence movement.Evidence, met
 }
 
 // call outlives its caller's cancellation: hanging up would turn an answer into doubt.
-func (c *connector) call(ctx context.Context, method, path string, body []byte) ([]byte, error) {
+func (c *connector) call(ctx context.Context, method, path string, bearer secret.Text, body []byte) ([]byte, error) {
 	request, err := http.NewRequestWithContext(context.WithoutCancel(ctx), method, strings.TrimSuffix(c.institution.BaseURL, "/")+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, errors.New("the institution's URL is malformed")
 	}
-	request.Header.Set("Authorization", "Bearer "+string(c.institution.ClientSecret))
+	request.Header.Set("Authorization", "Bearer "+string(bearer))
 	request.Header.Set("Content-Type", "application/json")
+	return c.do(request)
+}
+
+// statusError is an HTTP status other than 200.
+type statusError int
+
+func (e statusError) Error() string { return fmt.Sprintf("HTTP status %d", int(e)) }
+
+func (c *connector) do(request *http.Request) ([]byte, error) {
 	response, err := c.client.Do(request)
 	if err != nil {
 		return nil, describe(err)
@@ -118,7 +127,7 @@ func (c *connector) call(ctx context.Context, method, path string, body []byte) 
 		return nil, describe(err)
 	}
 	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("HTTP status %d", response.StatusCode)
+		return nil, statusError(response.StatusCode)
 	}
 	return reply, nil
 }

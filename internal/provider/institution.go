@@ -29,10 +29,13 @@ type Institution struct {
 	ID            id.Institution
 	Name          string
 	BaseURL       string
+	ClientID      string
 	ClientSecret  secret.Text
 	WebhookSecret secret.Text
 	Terms         movement.Terms
-	// Concurrency bounds the sends in flight per process. Status queries have as many permits again.
+	// ConfirmsWithPayer says that the bank asks the payer before it executes a debit, when we ask it to.
+	ConfirmsWithPayer bool
+	// Concurrency bounds the sends in flight per process. Status queries, and reads of accounts, each have as many permits again.
 	Concurrency int
 }
 
@@ -41,7 +44,7 @@ func (i Institution) validate() error {
 	switch {
 	case !institutionID.MatchString(string(i.ID)):
 		return refusal.Invalid("id", "must be up to 32 lower-case letters, digits, - and _, starting with a letter")
-	case !confidential(i.BaseURL):
+	case !Confidential(i.BaseURL):
 		return refusal.Invalid("base_url", "must be an https URL, or an http URL on a loopback address")
 	case i.ClientSecret == "":
 		return refusal.Invalid("client_secret", "must not be empty")
@@ -59,8 +62,8 @@ func (i Institution) validate() error {
 	return nil
 }
 
-// confidential reports whether account numbers sent to this URL stay off the open network.
-func confidential(rawURL string) bool {
+// Confidential reports whether secrets sent to this URL stay off the open network.
+func Confidential(rawURL string) bool {
 	parsed, err := url.Parse(rawURL)
 	if err != nil || parsed.Host == "" {
 		return false

@@ -26,6 +26,8 @@ type debitRequest struct {
 	AmountMinor   money.Minor        `json:"amount_minor"`
 	Currency      money.Currency     `json:"currency"`
 	ExpiresAt     time.Time          `json:"expires_at"`
+	AccessToken   secret.Text        `json:"access_token"`
+	Confirm       bool               `json:"confirm_with_payer,omitzero"`
 }
 
 // report is what a bank says of a request, in a reply, to a query or in a webhook.
@@ -45,6 +47,7 @@ var outcomes = map[string]movement.Outcome{
 	"processing":     movement.Pending,
 	"awaiting_payer": movement.AwaitingPayer,
 	"not_found":      movement.NoRecord,
+	"token_rejected": movement.TokenRejected,
 }
 
 var declineCodes = map[string]movement.FailureCode{
@@ -68,7 +71,7 @@ func readReport(body []byte, evidence movement.Evidence) (movement.Evidence, err
 		return evidence, errors.New("the report's status is not one that the protocol has")
 	case !printable(string(r.Reference), maxReferenceLength):
 		return evidence, errors.New("the report's reference is missing or malformed")
-	case outcome != movement.NoRecord && !r.Currency.Known():
+	case outcome.NamesAmount() && !r.Currency.Known():
 		return evidence, errors.New("the report's currency is missing or unknown")
 	case r.ObservedAt.Year() < 2000 || r.ObservedAt.Year() > 9000:
 		return evidence, errors.New("the report's observed_at is missing or absurd")
@@ -76,7 +79,7 @@ func readReport(body []byte, evidence movement.Evidence) (movement.Evidence, err
 		return evidence, errors.New("the report's confirmation_url is not an http or https URL")
 	}
 	evidence.Outcome, evidence.Echo, evidence.ObservedAt = outcome, r.Reference, r.ObservedAt.UTC().Truncate(time.Microsecond)
-	if outcome != movement.NoRecord {
+	if outcome.NamesAmount() {
 		evidence.Amount = money.Amount{Minor: r.AmountMinor, Currency: r.Currency}
 	}
 	if outcome == movement.Declined {

@@ -5,6 +5,7 @@ package refusal
 import (
 	"errors"
 	"fmt"
+	"time"
 )
 
 // Code is the part of a refusal that programs match on.
@@ -16,6 +17,14 @@ const (
 	InvalidField        Code = "INVALID_FIELD"
 	BodyTooLarge        Code = "BODY_TOO_LARGE"
 	Unauthenticated     Code = "UNAUTHENTICATED"
+	Forbidden           Code = "FORBIDDEN"
+	RateLimited         Code = "RATE_LIMITED"
+	WrongCode           Code = "WRONG_CODE"
+	StepUpRequired      Code = "STEP_UP_REQUIRED"
+	InvalidCallback     Code = "INVALID_CALLBACK"
+	LinkNotActive       Code = "LINK_NOT_ACTIVE"
+	WrongStatus         Code = "WRONG_STATUS"
+	BankUnavailable     Code = "BANK_UNAVAILABLE"
 	NotFound            Code = "NOT_FOUND"
 	AlreadyExists       Code = "ALREADY_EXISTS"
 	IdempotencyConflict Code = "IDEMPOTENCY_CONFLICT"
@@ -29,6 +38,8 @@ type Error struct {
 	Code   Code
 	Field  string
 	Detail string
+	// RetryAfter is set where waiting helps.
+	RetryAfter time.Duration
 }
 
 func (e *Error) Error() string {
@@ -46,6 +57,12 @@ func New(code Code, field, format string, args ...any) error {
 // Invalid refuses the value of one field.
 func Invalid(field, format string, args ...any) error {
 	return New(InvalidField, field, format, args...)
+}
+
+// TooSoon refuses a caller until wait has passed.
+func TooSoon(wait time.Duration, why string) error {
+	wait = (wait + time.Second - 1).Truncate(time.Second)
+	return &Error{Code: RateLimited, Detail: fmt.Sprintf("%s; try again in %s", why, wait), RetryAfter: wait}
 }
 
 // Is reports whether err is a refusal with this code.

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"crypto/aes"
 	"crypto/cipher"
+	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
 	"errors"
@@ -28,6 +29,7 @@ type Keyring struct {
 type key struct {
 	id   []byte
 	aead cipher.AEAD
+	raw  []byte
 }
 
 // NewKeyring reads base64 keys of 32 bytes, newest first.
@@ -50,7 +52,7 @@ func NewKeyring(encoded []string) (*Keyring, error) {
 			return nil, err
 		}
 		digest := sha256.Sum256(raw)
-		ring.keys = append(ring.keys, key{id: digest[:keyIDSize], aead: aead})
+		ring.keys = append(ring.keys, key{id: digest[:keyIDSize], aead: aead, raw: raw})
 	}
 	return ring, nil
 }
@@ -73,4 +75,29 @@ func (r *Keyring) Open(sealed Sealed, owner string) (Text, error) {
 		}
 	}
 	return "", fmt.Errorf("secret of %s was sealed with an encryption key that is not configured", owner)
+}
+
+// IsCurrent reports whether sealed is under the newest key.
+func (r *Keyring) IsCurrent(sealed Sealed) bool {
+	return bytes.HasPrefix(sealed, r.keys[0].id)
+}
+
+// Derive returns a key for another purpose from each of the ring's, newest first.
+func (r *Keyring) Derive(purpose string) [][]byte {
+	derived := make([][]byte, len(r.keys))
+	for i, key := range r.keys {
+		derived[i] = mac(key.raw, purpose)
+	}
+	return derived
+}
+
+// Fingerprint recognises a guessable secret without revealing it. It changes with the newest key.
+func (r *Keyring) Fingerprint(text Text) []byte {
+	return mac(mac(r.keys[0].raw, "fingerprint"), string(text))
+}
+
+func mac(key []byte, message string) []byte {
+	hash := hmac.New(sha256.New, key)
+	hash.Write([]byte(message))
+	return hash.Sum(nil)
 }

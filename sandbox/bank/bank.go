@@ -2,13 +2,13 @@ package bank
 
 import (
 	"context"
-	"crypto/subtle"
 	"encoding/json"
 	"errors"
 	"math/rand/v2"
 	"net"
 	"net/http"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,6 +19,7 @@ type Config struct {
 	Profile
 	Address       string
 	ClientSecret  string
+	CallbackURL   string
 	WebhookURL    string
 	WebhookSecret string
 }
@@ -34,15 +35,22 @@ type Faults struct {
 	DropRequestRate float64 `json:"drop_request_rate"`
 	// DropReplyRate does the work and then hangs up.
 	DropReplyRate float64 `json:"drop_reply_rate"`
+	// These two shorten the life of new access tokens, from an hour, and of new consents, from a year.
+	TokenLifetimeS   int `json:"token_lifetime_s"`
+	ConsentLifetimeS int `json:"consent_lifetime_s"`
 }
 
 // Bank is one running simulated bank.
 type Bank struct {
 	Config
 	books  *books
+	grants *grants
 	faults atomic.Pointer[Faults]
 	// dropped has the references whose first request was lost on purpose.
 	dropped sync.Map
+	codes   sync.Map
+	// calls counts the API calls by route.
+	calls sync.Map
 
 	background context.Context
 	stop       context.CancelFunc
@@ -57,7 +65,11 @@ func Open(dir string, config Config) (*Bank, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Bank{Config: config, books: books}
+	grants, err := openGrants(filepath.Join(dir, config.ID+"-consents.jsonl"))
+	if err != nil {
+		return nil, errors.Join(err, books.journal.file.Close())
+	}
+	b := &Bank{Config: config, books: books, grants: grants}
 	b.background, b.stop = context.WithCancel(context.Background())
 	var unfinished []string
 	for _, r := range books.requests {
@@ -82,7 +94,7 @@ func (b *Bank) URL() string {
 // Close stops the bank.
 func (b *Bank) Close() error {
 	b.stop()
-	return errors.Join(b.SetFaults(Faults{Down: true}), b.books.journal.file.Close())
+	return errors.Join(b.SetFaults(Faults{Down: true}), b.books.journal.file.Close(), b.grants.journal.file.Close())
 }
 
 // SetFaults replaces the bank's faults.
@@ -107,8 +119,14 @@ func (b *Bank) SetFaults(faults Faults) error {
 
 func (b *Bank) routes() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("POST /v1/debits", b.api(b.debit))
-	mux.Handle("GET /v1/requests/{reference}", b.api(b.query))
+	mux.Handle("POST /v1/debits", b.api(b.asClient(b.debit)))
+	mux.Handle("GET /v1/requests/{reference}", b.api(b.asClient(b.query)))
+	mux.Handle("GET /v1/consent", b.api(b.consent))
+	mux.Handle("GET /v1/accounts/{account}/balance", b.api(b.balance))
+	mux.Handle("GET /v1/accounts/{account}/transactions", b.api(b.transactions))
+	mux.Handle("POST /oauth/token", b.api(b.asOAuthClient(b.token)))
+	mux.Handle("POST /oauth/revoke", b.api(b.asOAuthClient(b.revoke)))
+	mux.HandleFunc("/oauth/authorize", b.authorize)
 	mux.HandleFunc("GET /confirm/{reference}", b.showConfirmation)
 	mux.HandleFunc("POST /confirm/{reference}", b.confirm)
 	return mux
@@ -128,12 +146,22 @@ func chance(rate float64) bool {
 	return rand.Float64() < rate
 }
 
-// api wraps a call from the product in authentication and the bank's faults.
-func (b *Bank) api(handle func(*http.Request) (any, error)) http.Handler {
-	return jsonHandler(func(r *http.Request) (any, error) {
-		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+b.ClientSecret)) != 1 {
+type apiHandler func(*http.Request) (any, error)
+
+func (b *Bank) asClient(handle apiHandler) apiHandler {
+	return func(r *http.Request) (any, error) {
+		if bearer(r) != b.ClientSecret {
 			return nil, statusError(http.StatusUnauthorized)
 		}
+		return handle(r)
+	}
+}
+
+// api wraps a call from the product in the bank's faults.
+func (b *Bank) api(handle apiHandler) http.Handler {
+	return jsonHandler(func(r *http.Request) (any, error) {
+		count, _ := b.calls.LoadOrStore(strings.Replace(r.Pattern, "{account}", r.PathValue("account"), 1), new(atomic.Int64))
+		count.(*atomic.Int64).Add(1)
 		faults := b.faults.Load()
 		// Like a real bank, it goes on with a request whose sender has given up.
 		time.Sleep(time.Duration(faults.LatencyMS) * time.Millisecond)
@@ -151,7 +179,7 @@ func (b *Bank) api(handle func(*http.Request) (any, error)) http.Handler {
 	})
 }
 
-func jsonHandler(handle func(*http.Request) (any, error)) http.Handler {
+func jsonHandler(handle apiHandler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r.Body = http.MaxBytesReader(w, r.Body, 64<<10)
 		answer, err := handle(r)

@@ -119,9 +119,13 @@ func (b *books) execute(r request) request {
 func (b *books) statement(account Account) Statement {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	movements := b.movements[account.Name] // Shared, which is safe because it is only ever appended to.
+	if movements == nil {
+		movements = []Movement{}
+	}
 	return Statement{
 		BalanceMinor: account.opening + b.moved[account.Name],
 		Currency:     account.Currency,
-		Movements:    append([]Movement{}, b.movements[account.Name]...),
+		Movements:    movements,
 	}
 }

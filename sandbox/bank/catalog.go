@@ -12,12 +12,14 @@ type Profile struct {
 	Deduplicates bool
 	// RequestTTL is how long the bank wants a request to be valid. Every bank enforces the expiry.
 	RequestTTL time.Duration
+	// ConfirmsWithPayer says that the bank asks the payer first when a debit says so.
+	ConfirmsWithPayer bool
 }
 
 // Profiles lists the banks.
 var Profiles = []Profile{
-	{ID: "aspen", Name: "Aspen Bank", Deduplicates: true, RequestTTL: 15 * time.Minute},
-	{ID: "birch", Name: "Birch Bank", Deduplicates: true, RequestTTL: 15 * time.Minute},
+	{ID: "aspen", Name: "Aspen Bank", Deduplicates: true, RequestTTL: 15 * time.Minute, ConfirmsWithPayer: true},
+	{ID: "birch", Name: "Birch Bank", Deduplicates: true, RequestTTL: 15 * time.Minute, ConfirmsWithPayer: true},
 	{ID: "cedar", Name: "Cedar Bank", RequestTTL: 10 * time.Second},
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"sync/atomic"
 	"time"
 )
 
@@ -24,6 +25,11 @@ func Control(banks []*Bank) *http.ServeMux {
 		return b.faults.Load(), nil
 	}))
 	mux.Handle("PUT /control/institutions/{institution}", c.onBank(setFaults))
+	mux.Handle("GET /control/institutions/{institution}/calls", c.onBank(countCalls))
+	mux.Handle("GET /control/institutions/{institution}/consents", c.onBank(func(_ *http.Request, b *Bank) (any, error) {
+		return b.grants.all(), nil
+	}))
+	mux.Handle("POST /control/institutions/{institution}/consents/{consent}/{change}", c.onBank(changeConsent))
 	return mux
 }
 
@@ -76,4 +82,29 @@ func setFaults(r *http.Request, b *Bank) (any, error) {
 		return nil, errors.Join(statusError(http.StatusBadRequest), errors.New("latency_ms must not be negative, and rates are from 0 to 1"))
 	}
 	return faults, b.SetFaults(faults)
+}
+
+func countCalls(_ *http.Request, b *Bank) (any, error) {
+	counts := map[string]int64{}
+	for route, count := range b.calls.Range {
+		counts[route.(string)] = count.(*atomic.Int64).Load()
+	}
+	return counts, nil
+}
+
+// changeConsent does what a payer or the bank can do to a consent without the product's knowledge.
+func changeConsent(r *http.Request, b *Bank) (any, error) {
+	change := r.PathValue("change")
+	known := change == "revoke" || change == "revoke-silently" || change == "expire-tokens"
+	grant, err := b.grants.update(r.PathValue("consent"), func(grant *Grant) bool {
+		grant.AccessTokens, grant.Revoked = nil, grant.Revoked || change != "expire-tokens"
+		return known
+	})
+	if !known || grant.ID == "" {
+		return nil, fmt.Errorf("%w: name a consent, and revoke, revoke-silently or expire-tokens", statusError(http.StatusNotFound))
+	}
+	if change == "revoke" {
+		go notify(b, map[string]string{"revoked_consent_id": grant.ID})
+	}
+	return grant, err
 }

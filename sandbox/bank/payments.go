@@ -13,6 +13,8 @@ type instruction struct {
 	AmountMinor   int64     `json:"amount_minor"`
 	Currency      string    `json:"currency"`
 	ExpiresAt     time.Time `json:"expires_at"`
+	AccessToken   string    `json:"access_token"`
+	Confirm       bool      `json:"confirm_with_payer"`
 }
 
 type report struct {
@@ -49,6 +51,12 @@ func (b *Bank) debit(httpRequest *http.Request) (any, error) {
 		if _, seen := b.dropped.LoadOrStore(in.Reference, true); !seen {
 			hangUp()
 		}
+	}
+	if !b.grants.permits(in.AccessToken, "transfer.write", account) {
+		return report{Reference: in.Reference, Status: "token_rejected", ObservedAt: time.Now()}, nil
+	}
+	if in.Confirm && b.ConfirmsWithPayer {
+		account.quirk = asksPayer
 	}
 	answer, err := b.books.update(in.Reference, func(onRecord request, now time.Time) request {
 		if b.Deduplicates && onRecord.Status != notFound {

@@ -14,6 +14,7 @@ const FileName = "sandbox.json"
 type Manifest struct {
 	APIURL            string `json:"api_url"`
 	ConsoleURL        string `json:"console_url"`
+	ShopURL           string `json:"shop_url"`
 	BankURL           string `json:"bank_url"`
 	TemporalUIURL     string `json:"temporal_ui_url"`
 	TemporalAddress   string `json:"temporal_address"`
@@ -27,15 +28,17 @@ type Manifest struct {
 
 // Seed is the demo data.
 type Seed struct {
-	Merchants    []Merchant         `json:"merchants"`
+	Merchants    []Key              `json:"merchants"`
+	Shop         Key                `json:"shop"`
+	Platform     Key                `json:"platform"`
 	Payer        Login              `json:"payer"`
 	Operators    []Login            `json:"operators"`
 	Participants []Login            `json:"participants"`
 	Accounts     map[string]Account `json:"accounts"`
 }
 
-// Merchant is a demo merchant.
-type Merchant struct {
+// Key is a demo caller that has an API key.
+type Key struct {
 	ID     string `json:"id"`
 	APIKey string `json:"api_key"`
 }

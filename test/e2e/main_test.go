@@ -24,7 +24,8 @@ var (
 	shop     client.Client
 	temporal temporalclient.Client
 	db       *pgxpool.Pool
-	webhooks inbox
+	// These are the events of the first merchant, and of the platform.
+	webhooks, platformEvents inbox
 )
 
 func TestMain(m *testing.M) {
@@ -64,16 +65,19 @@ func run(m *testing.M) (err error) {
 	if _, err := shop.Receive(ctx, webhooks.add); err != nil {
 		return err
 	}
+	if _, err := as(box.Platform.APIKey).Receive(ctx, platformEvents.add); err != nil {
+		return err
+	}
 	if m.Run() != 0 {
 		return errors.New("tests failed")
 	}
 	if verdict, err := box.Tallyline(ctx, "verify").CombinedOutput(); err != nil {
 		return fmt.Errorf("after all tests: %s", verdict)
 	}
-	return nil
+	return findLeaks(ctx)
 }
 
-// inbox keeps the first merchant's webhooks, by the id of their object.
+// inbox keeps webhooks, by the id of their object.
 type inbox struct {
 	mu     sync.Mutex
 	events map[string][]client.Event

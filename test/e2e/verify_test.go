@@ -17,7 +17,7 @@ func TestVerifyFailsOnTampering(t *testing.T) {
 		{`entries SET amount_minor = amount_minor + 1 ` + entry, `entries SET amount_minor = amount_minor - 1 ` + entry, "its hash does not match"},
 		{`movements SET amount_minor = amount_minor + 1 ` + row, `movements SET amount_minor = amount_minor - 1 ` + row, "does not match its attempt"},
 		{`movements SET owner_id = owner_id || 'x' ` + row, `movements SET owner_id = left(owner_id, -1) ` + row, "is missing or differs"},
-		{`movements SET reserved = false ` + row, `movements SET reserved = true ` + row, "held: false"},
+		{`movements SET reserved_at = NULL ` + row, `movements SET reserved_at = created_at ` + row, "held: false"},
 		{`movements SET status = 'FAILED' ` + row, `movements SET status = 'SUCCEEDED' ` + row, "but its attempt at the bank"},
 	} {
 		pgtest.Tamper(t, db, "UPDATE "+c.tamper)

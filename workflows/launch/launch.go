@@ -52,8 +52,9 @@ func (l *Launcher) Start(ctx context.Context, m movement.Movement) bool {
 }
 
 // Nudge tells a running workflow, in the background, that its row has changed.
-func (l *Launcher) Nudge(ctx context.Context, movementID id.Movement) {
-	l.inBackground(ctx, movementID, func(ctx context.Context) error {
+// It returns false if that is left to the sweeper.
+func (l *Launcher) Nudge(ctx context.Context, movementID id.Movement) bool {
+	return l.inBackground(ctx, movementID, func(ctx context.Context) error {
 		err := l.client.SignalWorkflow(ctx, string(movementID), "", workflows.WakeSignal, nil)
 		if _, closed := errors.AsType[*serviceerror.NotFound](err); closed {
 			return nil

@@ -30,7 +30,13 @@ CREATE TABLE movements (
     step           text NOT NULL,
     link_id        identifier,
     institution_id identifier,
-    reserved       boolean NOT NULL,
+    try            integer NOT NULL,
+    reserved_at    timestamptz,
+    payer_id       identifier,
+    platform_id    identifier,
+    mandate_id     identifier,
+    approval       text,
+    link_shared    boolean NOT NULL,
     waits          integer NOT NULL,
     expires_at     timestamptz NOT NULL,
     due_at         timestamptz,
@@ -48,9 +54,23 @@ CREATE TRIGGER keep BEFORE DELETE OR TRUNCATE ON movements EXECUTE FUNCTION refu
 CREATE TRIGGER final_status_stands BEFORE UPDATE ON movements FOR EACH ROW
     WHEN (OLD.due_at IS NULL AND NEW.status <> OLD.status) EXECUTE FUNCTION refuse_change();
 
+CREATE TABLE approvals (
+    movement_id    identifier NOT NULL,
+    try            integer NOT NULL,
+    payer_id       identifier NOT NULL,
+    link_id        identifier NOT NULL,
+    amount_minor   bigint NOT NULL,
+    method         text NOT NULL,
+    step_up_reason text,
+    approved_at    timestamptz NOT NULL,
+    PRIMARY KEY (movement_id, try)
+);
+CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON approvals EXECUTE FUNCTION refuse_change();
+
 -- One row per bank request that may have left. It is committed before the request is sent.
 CREATE TABLE attempts (
     movement_id    identifier NOT NULL,
+    try            integer NOT NULL,
     step           text NOT NULL,
     institution_id identifier NOT NULL,
     reference      identifier NOT NULL,
@@ -66,7 +86,7 @@ CREATE TABLE attempts (
     expiry_binds   boolean NOT NULL,
     resend_until   timestamptz,
     observed_at    timestamptz,
-    PRIMARY KEY (movement_id, step),
+    PRIMARY KEY (movement_id, try, step),
     CONSTRAINT attempts_reference_once UNIQUE (institution_id, reference)
 ) WITH (fillfactor = 90);
 CREATE TRIGGER keep BEFORE DELETE OR TRUNCATE ON attempts EXECUTE FUNCTION refuse_change();

@@ -1,0 +1,146 @@
+package pages
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tallyline/tallyline/api/services"
+	"github.com/tallyline/tallyline/internal/accountlink"
+	"github.com/tallyline/tallyline/internal/approval"
+	"github.com/tallyline/tallyline/internal/id"
+	"github.com/tallyline/tallyline/internal/mandate"
+	"github.com/tallyline/tallyline/internal/money"
+	"github.com/tallyline/tallyline/internal/movement"
+	"github.com/tallyline/tallyline/internal/refusal"
+	"github.com/tallyline/tallyline/internal/secret"
+)
+
+type checkoutPage struct {
+	approval.Prompt
+	banking
+	Path  string
+	Payee string
+	// Chosen is the account that starts selected.
+	Chosen id.Link
+	// Limit is the amount in major units, as the mandate's first suggestion.
+	Limit string
+	// BackURL is the shop's return_url, with the payment's id.
+	BackURL string
+}
+
+func (s *site) prompt(v *visit) (approval.Prompt, error) {
+	return s.Approvals.Prompt(v.ctx, v.Payer.ID, id.Movement(v.Param("id")))
+}
+
+func (s *site) showCheckout(v *visit) error {
+	return s.renderCheckout(v, http.StatusOK)
+}
+
+func (s *site) renderCheckout(v *visit, status int) error {
+	prompt, err := s.prompt(v)
+	if err != nil {
+		return err
+	}
+	merchant, err := s.Directory.Get(v.ctx, prompt.Owner)
+	if err != nil {
+		return err
+	}
+	page := checkoutPage{Prompt: prompt, Path: approval.PagePath(prompt.ID), Payee: merchant.Name}
+	if back, err := url.Parse(prompt.ReturnURL); err == nil && prompt.ReturnURL != "" {
+		back.RawQuery = strings.TrimPrefix(back.RawQuery+"&payment_intent_id="+string(prompt.ID), "&")
+		page.BackURL = back.String()
+	}
+	if !prompt.Open {
+		if !prompt.Status.Final() {
+			v.Header("Refresh", "2; url="+page.Path)
+		} else if prompt.Status == movement.Succeeded && page.BackURL != "" {
+			v.Header("Refresh", "2; url="+page.BackURL)
+		}
+		return show(v, status, "outcome", page)
+	}
+
+	if page.banking, err = s.banking(v, page.Path); err != nil {
+		return err
+	}
+	page.Accounts = slices.DeleteFunc(page.Accounts, func(a accountlink.LinkedAccount) bool {
+		return a.Currency != prompt.Amount.Currency || a.Hindrance(accountlink.WriteTransfer, time.Now()) != ""
+	})
+	page.Chosen = preferred(page.Accounts, cmp.Or(id.Link(v.field("account")), prompt.Link), prompt.Failure != "" && v.field("account") == "")
+	page.Limit, _, _ = strings.Cut(prompt.Amount.String(), " ")
+	return show(v, status, "checkout", page)
+}
+
+// preferred picks the last account used, or any other if that was declined, or else the first.
+func preferred(accounts []accountlink.LinkedAccount, last id.Link, declined bool) id.Link {
+	if len(accounts) == 0 {
+		return ""
+	}
+	i := slices.IndexFunc(accounts, func(a accountlink.LinkedAccount) bool { return (a.ID == last) != declined })
+	return accounts[max(i, 0)].ID
+}
+
+func (s *site) approve(v *visit) error {
+	prompt, err := s.prompt(v)
+	if err != nil {
+		return err
+	}
+	choice, err := s.readChoice(v, prompt)
+	if err != nil {
+		return s.afterDecision(v, prompt.Movement, err)
+	}
+	approved, err := s.Approvals.Approve(v.ctx, v.Payer, prompt.ID, choice)
+	return s.afterDecision(v, approved, err)
+}
+
+func (s *site) decline(v *visit) error {
+	version, _ := strconv.Atoi(v.field("version"))
+	declined, err := s.Approvals.Decline(v.ctx, v.Payer.ID, id.Movement(v.Param("id")), version)
+	return s.afterDecision(v, declined, err)
+}
+
+// afterDecision waits a moment for the outcome. A second click finds the version changed, and sees the same.
+func (s *site) afterDecision(v *visit, m movement.Movement, err error) error {
+	if err == nil {
+		ctx, cancel := context.WithTimeout(v.ctx, services.AnswerWithin)
+		defer cancel()
+		s.Movements.Await(ctx, m, func() bool { return s.Launcher.Nudge(ctx, m.ID) })
+	} else if !refusal.Is(err, refusal.WrongStatus) {
+		return s.renderCheckout(v, s.explain(v, err))
+	}
+	return v.seeOther(approval.PagePath(id.Movement(v.Param("id"))))
+}
+
+// readChoice checks the code last, because that uses it up.
+func (s *site) readChoice(v *visit, prompt approval.Prompt) (choice approval.Choice, err error) {
+	choice.Version, _ = strconv.Atoi(v.field("version"))
+	choice.Link, choice.AtBank = id.Link(v.field("account")), v.field("step_up") == "bank"
+	if !prompt.Open || choice.Version != prompt.Version {
+		return choice, refusal.New(refusal.WrongStatus, "version", "it has changed since you saw it")
+	}
+	if v.field("mandate") != "" {
+		if choice.Mandate, err = readLimits(v, prompt.Amount.Currency); err != nil {
+			return choice, err
+		}
+	}
+	if code := v.field("code"); code != "" && prompt.StepUp != "" {
+		choice.Proof, err = s.Directory.ProveStepUp(v.ctx, v.actor, secret.Text(code), prompt.ID, prompt.Amount)
+	}
+	return choice, err
+}
+
+func readLimits(v *visit, currency money.Currency) (*mandate.Limits, error) {
+	perPayment, badPerPayment := currency.Parse(v.field("max_amount"))
+	perDay, badPerDay := currency.Parse(cmp.Or(v.field("daily_limit"), "0"))
+	// To the mandate, zero is no limit. Nobody who types it means that.
+	if badPerPayment != nil || badPerDay != nil || (perDay == 0 && v.field("daily_limit") != "") {
+		return nil, refusal.Invalid("max_amount", "is not an amount")
+	}
+	limits := &mandate.Limits{MaxAmount: perPayment, DailyLimit: perDay}
+	return limits, limits.Validate()
+}

@@ -1,0 +1,79 @@
+package rest
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/tallyline/tallyline/internal/accountlink"
+	"github.com/tallyline/tallyline/internal/approval"
+	"github.com/tallyline/tallyline/internal/auth"
+	"github.com/tallyline/tallyline/internal/id"
+	"github.com/tallyline/tallyline/internal/mandate"
+	"github.com/tallyline/tallyline/internal/page"
+	"github.com/tallyline/tallyline/internal/provider"
+)
+
+type linkHistory struct {
+	ID id.Link `path:"id"`
+	page.Request
+}
+
+func (s *server) linkRoutes() {
+	payer := auth.Only(auth.Payer)
+	route(s, auth.Only(auth.Kinds...), get("/v1/institutions", "List institutions"),
+		func(ctx context.Context, _ call, _ *none) (*reply[page.List[provider.Listing]], error) {
+			institutions, err := s.Banks.List(ctx)
+			return answer(page.All(institutions), err)
+		})
+
+	route(s, payer, create("/v1/account-link-sessions", "Start linking accounts"),
+		func(ctx context.Context, c call, in *body[accountlink.SessionRequest]) (*reply[accountlink.Session], error) {
+			return answer(s.Links.Start(ctx, c.caller, in.Body))
+		})
+
+	route(s, payer, get("/v1/account-link-sessions/{id}", "Get a link session"),
+		func(ctx context.Context, c call, in *one[id.LinkSession]) (*reply[accountlink.Session], error) {
+			return answer(s.Links.Session(ctx, c.caller.ID, in.ID))
+		})
+
+	route(s, payer, get("/v1/account-links", "List account links"),
+		func(ctx context.Context, c call, _ *none) (*reply[page.List[accountlink.LinkedAccount]], error) {
+			accounts, err := s.Links.List(ctx, c.caller.ID)
+			return answer(page.All(accounts), err)
+		})
+
+	route(s, payer, get("/v1/account-links/{id}", "Get an account link"),
+		func(ctx context.Context, c call, in *one[id.Link]) (*reply[accountlink.LinkedAccount], error) {
+			return answer(s.Links.Read(ctx, c.caller.ID, in.ID))
+		})
+
+	route(s, payer, huma.Operation{Method: http.MethodDelete, Path: "/v1/account-links/{id}", Summary: "Revoke an account link"},
+		func(ctx context.Context, c call, in *one[id.Link]) (*none, error) {
+			return &none{}, s.Links.Revoke(ctx, c.caller.ID, in.ID)
+		})
+
+	route(s, payer, get("/v1/account-links/{id}/transactions", "List an account's transactions"),
+		func(ctx context.Context, c call, in *linkHistory) (*reply[page.List[provider.Transaction]], error) {
+			return answer(s.Links.Transactions(ctx, c.caller.ID, in.ID, in.Request))
+		})
+}
+
+func (s *server) mandateRoutes() {
+	parties := auth.Only(auth.Payer, auth.Merchant)
+	route(s, auth.Only(auth.Payer), create("/v1/mandates", "Grant a mandate"),
+		func(ctx context.Context, c call, in *body[approval.MandateRequest]) (*reply[mandate.Mandate], error) {
+			return answer(s.Approvals.GrantMandate(ctx, c.caller.ID, in.Body))
+		})
+
+	route(s, parties, get("/v1/mandates", "List mandates"),
+		func(ctx context.Context, c call, in *page.Request) (*reply[page.List[mandate.Mandate]], error) {
+			return answer(mandate.List(ctx, s.DB, c.caller, *in))
+		})
+
+	route(s, parties, huma.Operation{Method: http.MethodDelete, Path: "/v1/mandates/{id}", Summary: "Revoke a mandate"},
+		func(ctx context.Context, c call, in *one[id.Mandate]) (*none, error) {
+			return &none{}, s.Approvals.RevokeMandate(ctx, c.caller.ID, in.ID)
+		})
+}

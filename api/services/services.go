@@ -1,0 +1,43 @@
+// Package services is the application code that the JSON API and the pages both call.
+package services
+
+import (
+	"log/slog"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/tallyline/tallyline/internal/accountlink"
+	"github.com/tallyline/tallyline/internal/approval"
+	"github.com/tallyline/tallyline/internal/auth"
+	"github.com/tallyline/tallyline/internal/movement"
+	"github.com/tallyline/tallyline/internal/payment"
+	"github.com/tallyline/tallyline/internal/provider"
+	"github.com/tallyline/tallyline/internal/webhook"
+	"github.com/tallyline/tallyline/workflows/launch"
+)
+
+const (
+	// RequestTimeout bounds a request's wait for the database.
+	RequestTimeout = 10 * time.Second
+	// AnswerWithin is how long a request waits for a movement's outcome: a margin under the three seconds that we promise.
+	AnswerWithin = 2750 * time.Millisecond
+)
+
+// Services are what the routes call.
+type Services struct {
+	DB        *pgxpool.Pool
+	Gate      *auth.Gate
+	Directory *auth.Directory
+	Links     *accountlink.Service
+	Approvals approval.Service
+	Movements *movement.Engine
+	Payments  payment.Service
+	Banks     *provider.Registry
+	Endpoints webhook.Endpoints
+	Launcher  *launch.Launcher
+	// WorkerStarted is nil in a process that has no worker.
+	WorkerStarted func() bool
+	PublicURL     string
+	Log           *slog.Logger
+}

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"log/slog"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/tallyline/tallyline/api/pages"
+	"github.com/tallyline/tallyline/api/services"
+	"github.com/tallyline/tallyline/internal/accountlink"
+	"github.com/tallyline/tallyline/internal/approval"
+	"github.com/tallyline/tallyline/internal/auth"
+	"github.com/tallyline/tallyline/internal/movement"
+	"github.com/tallyline/tallyline/internal/payment"
+	"github.com/tallyline/tallyline/internal/provider"
+	"github.com/tallyline/tallyline/internal/secret"
+	"github.com/tallyline/tallyline/internal/webhook"
+	"github.com/tallyline/tallyline/sequencer"
+	"github.com/tallyline/tallyline/workflows/launch"
+)
+
+func rulebook(publicURL string) movement.Rulebook {
+	return movement.Rulebook{movement.Payment: payment.Rules{PublicURL: publicURL}}
+}
+
+func (c *serveCommand) policy() approval.Policy {
+	return approval.Policy{Amount: c.StepUpAmount, DailyTotal: c.StepUpDailyTotal, NewPayee: c.StepUpNewPayee}
+}
+
+func (c *serveCommand) wire(db *pgxpool.Pool, keys *secret.Keyring, seq *sequencer.Sequencer, launcher *launch.Launcher, log *slog.Logger) services.Services {
+	directory := &auth.Directory{DB: db, Keys: keys, Issuer: c.PublicURL, TokenLifetime: c.TokenLifetime}
+	banks := provider.NewRegistry(db, keys)
+	engine := movement.NewEngine(db, seq, rulebook(c.PublicURL))
+	return services.Services{
+		DB: db, Directory: directory, Banks: banks, Movements: engine, Launcher: launcher, PublicURL: c.PublicURL, Log: log,
+		Gate: &auth.Gate{Directory: directory, Log: log, CallerRate: c.CallerRate, AddressRate: c.AddressRate},
+		Links: &accountlink.Service{
+			DB: db, Keys: keys, Sequencer: seq, Banks: banks, Log: log,
+			CallbackURL: c.PublicURL + pages.CallbackPath, RedirectURIs: c.LinkRedirectURIs, WarnBefore: c.ConsentWarning,
+		},
+		Approvals: approval.Service{Engine: engine, Sequencer: seq, Directory: directory, Banks: banks, Policy: c.policy(), Deadline: c.MovementDeadline},
+		Payments:  payment.Service{Rules: payment.Rules{PublicURL: c.PublicURL}, Engine: engine, Policy: c.policy(), Deadline: c.MovementDeadline},
+		Endpoints: webhook.Endpoints{DB: db, Keys: keys, Guard: webhook.Guard{Allowed: c.WebhookAllowedNetworks}},
+	}
+}

@@ -1,0 +1,84 @@
+package auth
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/tallyline/tallyline/internal/id"
+	"github.com/tallyline/tallyline/internal/refusal"
+	"github.com/tallyline/tallyline/internal/secret"
+)
+
+// Audience is where a token is good.
+type Audience string
+
+const (
+	// ForAPI tokens are bearer credentials.
+	ForAPI Audience = "tallyline-api"
+	// ForPages tokens are the cookies of the payer's pages.
+	ForPages Audience = "tallyline-pages"
+)
+
+// pageSessionLifetime is short, because checkout may be on a shared computer.
+const pageSessionLifetime = 30 * time.Minute
+
+// Token is the answer to a login.
+type Token struct {
+	AccessToken secret.Text `json:"access_token"`
+	TokenType   string      `json:"token_type" enum:"Bearer"`
+	ExpiresIn   int         `json:"expires_in" doc:"Seconds."`
+}
+
+type claims struct {
+	jwt.RegisteredClaims
+	SecretVersion int `json:"ver"`
+}
+
+const signingPurpose = "token signing"
+
+// Issue returns a token for a caller whose identity has been established.
+func (d *Directory) Issue(p Principal, audience Audience) (Token, error) {
+	now, lifetime := time.Now(), d.TokenLifetime
+	if audience == ForPages {
+		lifetime = pageSessionLifetime
+	}
+	signed, err := jwt.NewWithClaims(jwt.SigningMethodHS256, claims{
+		RegisteredClaims: jwt.RegisteredClaims{
+			Issuer: d.Issuer, Subject: string(p.ID), Audience: jwt.ClaimStrings{string(audience)},
+			IssuedAt: jwt.NewNumericDate(now), ExpiresAt: jwt.NewNumericDate(now.Add(lifetime)),
+		},
+		SecretVersion: p.SecretVersion,
+	}).SignedString(d.Keys.Derive(signingPurpose)[0])
+	return Token{AccessToken: secret.Text(signed), TokenType: "Bearer", ExpiresIn: int(lifetime.Seconds())}, err
+}
+
+// Authenticate returns the holder of an API key or a token. If it refuses one that is disabled or whose
+// token was ended, it still returns who that was, for the audit log.
+func (d *Directory) Authenticate(ctx context.Context, credential secret.Text, audience Audience) (p Principal, err error) {
+	current := true
+	if audience == ForAPI && !strings.Contains(string(credential), ".") {
+		p, err = onePrincipal(ctx, d.DB, `SELECT `+principalColumns+` FROM principals WHERE api_key_digest = $1`, credential.Digest())
+	} else if token, ok := d.parse(credential, audience); ok {
+		p, err = d.Get(ctx, id.Principal(token.Subject))
+		current = token.SecretVersion == p.SecretVersion && !p.Kind.HasKey()
+	}
+	if refusal.Is(err, refusal.NotFound) || (err == nil && (p.ID == "" || p.Disabled || !current)) {
+		err = refusal.New(refusal.Unauthenticated, "Authorization", "the credential is missing, wrong, expired or withdrawn")
+	}
+	return p, err
+}
+
+func (d *Directory) parse(credential secret.Text, audience Audience) (claims, bool) {
+	var keys jwt.VerificationKeySet
+	for _, key := range d.Keys.Derive(signingPurpose) {
+		keys.Keys = append(keys.Keys, key)
+	}
+	var token claims
+	_, err := jwt.ParseWithClaims(string(credential), &token, func(*jwt.Token) (any, error) { return keys, nil },
+		jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Alg()}), jwt.WithIssuer(d.Issuer),
+		jwt.WithAudience(string(audience)), jwt.WithExpirationRequired(), jwt.WithStrictDecoding())
+	return token, err == nil
+}

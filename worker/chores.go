@@ -1,0 +1,41 @@
+package worker
+
+import (
+	"context"
+	"log/slog"
+	"time"
+)
+
+const choreTimeout = time.Minute
+
+// chore is housekeeping that finds its work in the database, so any number of processes may do it.
+type chore struct {
+	name  string
+	every time.Duration
+	do    func(context.Context) error
+}
+
+func (w *Worker) chores() []chore {
+	links := w.Activities.Links
+	return []chore{
+		{"expire consents", time.Second, links.ExpireConsents},
+		{"return unused consents", time.Second, links.ReturnUnusedConsents},
+		{"forget old link sessions", time.Minute, links.ForgetOldSessions},
+		{"forget old login failures", time.Minute, w.Directory.ForgetOldFailures},
+	}
+}
+
+func (c chore) repeat(ctx context.Context, log *slog.Logger) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(c.every):
+		}
+		bounded, cancel := context.WithTimeout(ctx, choreTimeout)
+		if err := c.do(bounded); err != nil && ctx.Err() == nil {
+			log.WarnContext(ctx, "chore incomplete", "chore", c.name, "error", err)
+		}
+		cancel()
+	}
+}
