@@ -37,7 +37,7 @@ linters:
     depguard:
       rules:
         leaves:
-          files: ["**/internal/money/*", "**/internal/id/*", "**/internal/refusal/*", "**/internal/secret/*", "**/internal/database/*", "**/internal/page/*", "!$test"]
+          files: ["**/internal/money/*", "**/internal/id/*", "**/internal/refusal/*", "**/internal/secret/*", "**/internal/database/*", "!$test"]
           deny:
             - { pkg: github.com/tallyline/tallyline, desc: a leaf package imports nothing of ours }
         ledger:

@@ -13,6 +13,7 @@ import (
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/provider"
 	"github.com/tallyline/tallyline/internal/refusal"
+	"github.com/tallyline/tallyline/internal/secret"
 )
 
 // NoSuchMovement is the type of the one activity error that ends a workflow.
@@ -23,6 +24,7 @@ type Activities struct {
 	Movements *movement.Engine
 	Banks     *provider.Registry
 	Links     *accountlink.Service
+	Keys      *secret.Keyring
 }
 
 // Result is what every activity returns. It enters the history, so it never carries a permission.
@@ -37,6 +39,11 @@ type Result struct {
 // CheckAccountLink ends a movement whose link has lapsed or whose deadline has passed, if nothing was sent.
 func (a *Activities) CheckAccountLink(ctx context.Context, movementID id.Movement) (Result, error) {
 	return resultOf(a.Movements.CheckAccount(ctx, movementID))
+}
+
+// CheckDeadline ends a movement that has waited too long for its bank, if nothing was sent.
+func (a *Activities) CheckDeadline(ctx context.Context, movementID id.Movement) (Result, error) {
+	return a.CheckAccountLink(ctx, movementID) // A step that needs no consent has no link to check.
 }
 
 // Authorize ends a movement to which its owner has lost the right, if nothing was sent.

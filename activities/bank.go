@@ -6,9 +6,11 @@ import (
 
 	"go.temporal.io/sdk/activity"
 
+	"github.com/tallyline/tallyline/internal/accountlink"
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/provider"
+	"github.com/tallyline/tallyline/internal/secret"
 )
 
 // AccessTimeout bounds the wait for a token. A refresh that takes longer goes on, for the next try.
@@ -28,9 +30,7 @@ func (a *Activities) SendOnce(ctx context.Context, movementID id.Movement, route
 	defer permit.Release()
 
 	// All that can fail comes before the attempt is opened, while it is certain that nothing was sent.
-	accessCtx, cancel := context.WithTimeout(ctx, AccessTimeout)
-	access, err := a.Links.Access(accessCtx, route.Link)
-	cancel()
+	access, err := a.access(ctx, movementID, route)
 	if err != nil {
 		activity.GetLogger(ctx).Warn("no access to the account", "error", err)
 		return resultOf(a.Movements.Postpone(ctx, movementID))
@@ -43,8 +43,9 @@ func (a *Activities) SendOnce(ctx context.Context, movementID id.Movement, route
 	if !opened.Permitted {
 		return resultOf(m, err)
 	}
-	evidence := permit.Debit(ctx, m.Attempt(), provider.Party{
-		AccountNumber: access.AccountNumber, Token: access.Token, MustConfirm: m.Approval == movement.ByBank,
+	evidence := permit.Send(ctx, m.Attempt(), provider.Party{
+		AccountNumber: access.AccountNumber, Token: access.Token, MustConfirm: route.Step.NeedsConsent() && m.Approval == movement.ByBank,
+		Authorization: authorizationOf(m),
 	})
 	if evidence.Outcome == movement.TokenRejected {
 		if err := a.Links.Rejected(ctx, access); err != nil {
@@ -52,6 +53,31 @@ func (a *Activities) SendOnce(ctx context.Context, movementID id.Movement, route
 		}
 	}
 	return a.observed(ctx, m, evidence)
+}
+
+// access returns what the bank needs to know of the account that a step is about.
+func (a *Activities) access(ctx context.Context, movementID id.Movement, route movement.Route) (access accountlink.Access, err error) {
+	ctx, cancel := context.WithTimeout(ctx, AccessTimeout)
+	defer cancel()
+	switch route.Step {
+	case movement.Debit, movement.Authorize:
+		return a.Links.Access(ctx, route.Link)
+	case movement.Return:
+		access.AccountNumber, err = a.Links.AccountNumber(ctx, route.Link)
+	case movement.Credit:
+		var sealed secret.Sealed
+		if sealed, err = a.Movements.SealedPayee(ctx, movementID); err == nil {
+			access.AccountNumber, err = a.Keys.Open(sealed, string(movementID))
+		}
+	}
+	return access, err
+}
+
+func authorizationOf(m movement.Movement) movement.Reference {
+	if m.Step != movement.Capture && m.Step != movement.Void {
+		return ""
+	}
+	return m.AttemptAt(movement.Authorize).Reference
 }
 
 // AskBank asks what became of the open attempt.

@@ -4,6 +4,7 @@ package ledger
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tallyline/tallyline/internal/money"
@@ -19,6 +20,10 @@ const (
 	Merchant Kind = "merchant"
 	// Payer stands for a linked bank account. Its holds are the debits in flight there.
 	Payer Kind = "payer"
+	// Transit is what we owe a payer: money of a transfer that has left one bank and not reached the next.
+	Transit Kind = "transit"
+	// Fees is what we have earned from a merchant.
+	Fees Kind = "fees"
 )
 
 // mayOverdraw is true where the money is at a bank, which decides for itself whether there is enough.
@@ -51,7 +56,7 @@ func (a *Account) Scan(source any) error {
 }
 
 func (a Account) valid() bool {
-	knownKind := a.Kind == Bank || a.Kind == Merchant || a.Kind == Payer
+	knownKind := slices.Contains([]Kind{Bank, Merchant, Payer, Transit, Fees}, a.Kind)
 	return knownKind && a.Owner != "" && !strings.Contains(a.Owner, ":") && a.Currency.Known()
 }
 

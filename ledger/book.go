@@ -57,6 +57,12 @@ func (b *Book) Want(p Posting) {
 	}
 }
 
+// Balance returns an account's balance, and whether it has been loaded. If not, the next Load does that.
+func (b *Book) Balance(account Account) (Balance, bool) {
+	b.wantedAccounts.add(account)
+	return b.balances[account], !slices.Contains(b.wantedAccounts.pending, account)
+}
+
 // Post applies p whole, or refuses it and changes nothing. Posting the same thing again succeeds
 // and changes nothing. It panics if p was not wanted: a balance that was never read is not zero.
 func (b *Book) Post(p Posting, at time.Time) error {

@@ -2,8 +2,10 @@ package ledger
 
 import (
 	"context"
+	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 )
 
 // selectRecords is completed by a WHERE clause, and must be ordered by seq and line.
@@ -53,4 +55,17 @@ func scanRecords(rows pgx.Rows) ([]*record, error) {
 		last.entries = append(last.entries, e)
 	}
 	return records, rows.Err()
+}
+
+// FirstAt returns the first position in the journal that is dated at or after a time, or the one after
+// its end. Dates never fall, so it bisects.
+func FirstAt(ctx context.Context, db *pgxpool.Pool, at time.Time) (first Seq, err error) {
+	err = db.QueryRow(ctx, `
+		WITH RECURSIVE span (low, high) AS (
+			SELECT 1::bigint, seq + 1 FROM journal_head
+			UNION ALL
+			SELECT CASE WHEN p.posted_at < $1 THEN p.seq + 1 ELSE low END, CASE WHEN p.posted_at < $1 THEN high ELSE p.seq END
+			FROM span JOIN postings p ON p.seq = (low + high) / 2 WHERE low < high)
+		SELECT max(low) FROM span`, at).Scan(&first)
+	return first, err
 }

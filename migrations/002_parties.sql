@@ -18,12 +18,14 @@ CREATE TABLE principals (
     created_at          timestamptz NOT NULL DEFAULT now()
 );
 CREATE INDEX principals_by_kind ON principals (kind, id);
+CREATE INDEX principals_by_platform ON principals (platform_id, id) WHERE platform_id IS NOT NULL;
 
 CREATE TABLE authenticators (
     id                    identifier PRIMARY KEY REFERENCES principals,
     sealed_secret         bytea,
     -- A new secret waits here until its first code, while the old one still works.
     sealed_pending_secret bytea,
+    enrolled_at           timestamptz,
     last_step             bigint NOT NULL DEFAULT 0,
     recovery_digests      bytea[] NOT NULL DEFAULT '{}'
 );
@@ -63,3 +65,20 @@ CREATE TABLE institutions (
     timeout               interval NOT NULL,
     concurrency           integer NOT NULL
 );
+
+-- What an operator has agreed with a merchant, for one currency. The id is merchant:currency.
+CREATE TABLE merchant_terms (
+    id                    identifier PRIMARY KEY,
+    merchant_id           identifier NOT NULL REFERENCES principals,
+    currency              text NOT NULL,
+    fee_basis_points      integer NOT NULL,
+    fee_fixed_minor       bigint NOT NULL,
+    reserve_minor         bigint NOT NULL,
+    payout_institution_id identifier REFERENCES institutions,
+    payout_masked_number  text,
+    sealed_payout_number  bytea,
+    payout_schedule       text NOT NULL,
+    next_payout_at        timestamptz
+);
+CREATE INDEX merchant_terms_by_merchant ON merchant_terms (merchant_id);
+CREATE INDEX merchant_terms_due ON merchant_terms (next_payout_at) WHERE next_payout_at IS NOT NULL;

@@ -11,38 +11,51 @@ CREATE TABLE idempotency_keys (
     PRIMARY KEY (caller_id, key)
 );
 
+-- A text that does not apply to a movement is empty.
 CREATE TABLE movements (
-    id             identifier PRIMARY KEY,
-    kind           text NOT NULL,
-    owner_id       identifier NOT NULL,
-    amount_minor   bigint NOT NULL CONSTRAINT movements_amount_positive CHECK (amount_minor > 0),
-    currency       text NOT NULL,
-    order_ref      identifier,
-    return_url     text,
-    metadata       jsonb,
-    created_at     timestamptz NOT NULL,
+    id                   identifier PRIMARY KEY,
+    kind                 text NOT NULL,
+    owner_id             identifier NOT NULL,
+    amount_minor         bigint NOT NULL CONSTRAINT movements_amount_positive CHECK (amount_minor > 0),
+    currency             text NOT NULL,
+    order_ref            identifier NOT NULL,
+    return_url           text NOT NULL,
+    metadata             jsonb,
+    created_at           timestamptz NOT NULL,
+    payment_id           identifier NOT NULL,
+    payee_institution_id identifier NOT NULL,
+    payee_masked_number  text NOT NULL,
+    payee_fingerprint    text NOT NULL,
+    sealed_payee_number  bytea,
 
-    status         text NOT NULL,
-    status_version integer NOT NULL,
-    failure_code   text,
-    action_reason  text,
-    action_url     text,
-    step           text NOT NULL,
-    link_id        identifier,
-    institution_id identifier,
-    try            integer NOT NULL,
-    reserved_at    timestamptz,
-    payer_id       identifier,
-    platform_id    identifier,
-    mandate_id     identifier,
-    approval       text,
-    link_shared    boolean NOT NULL,
-    waits          integer NOT NULL,
-    expires_at     timestamptz NOT NULL,
-    due_at         timestamptz,
-    updated_at     timestamptz NOT NULL,
-    CONSTRAINT movements_due_until_final CHECK ((due_at IS NULL) = (status IN ('SUCCEEDED', 'FAILED', 'CANCELED')))
+    status               text NOT NULL,
+    status_version       integer NOT NULL,
+    failure_code         text NOT NULL,
+    action_reason        text NOT NULL,
+    action_url           text NOT NULL,
+    try                  integer NOT NULL,
+    step                 text NOT NULL,
+    link_id              identifier NOT NULL,
+    institution_id       identifier NOT NULL,
+    reserved_at          timestamptz,
+    payer_id             identifier NOT NULL,
+    platform_id          identifier NOT NULL,
+    mandate_id           identifier NOT NULL,
+    approval             text NOT NULL,
+    link_shared          boolean NOT NULL,
+    captured_minor       bigint NOT NULL,
+    fee_minor            bigint NOT NULL,
+    refunded_minor       bigint NOT NULL,
+    refunding_minor      bigint NOT NULL,
+    refunds              integer NOT NULL,
+    waits                integer NOT NULL,
+    expires_at           timestamptz NOT NULL,
+    due_at               timestamptz,
+    updated_at           timestamptz NOT NULL,
+    CONSTRAINT movements_refunds_within_payment CHECK (refunded_minor + refunding_minor <= coalesce(nullif(captured_minor, 0), amount_minor)),
+    CONSTRAINT movements_due_until_final CHECK ((due_at IS NULL) = (status IN ('SUCCEEDED', 'FAILED', 'CANCELED') OR status LIKE '%REFUND%'))
 );
+CREATE INDEX movements_by_payment ON movements (payment_id) WHERE kind = 'refund';
 -- Intents that ended unpaid differ in the last column; all others of one order collide.
 CREATE UNIQUE INDEX movements_one_live_payment_per_order ON movements
     (owner_id, order_ref, (CASE WHEN status IN ('FAILED', 'CANCELED') THEN id::text ELSE '' END))
@@ -52,7 +65,8 @@ CREATE INDEX movements_by_status ON movements (owner_id, kind, status, created_a
 CREATE INDEX movements_due ON movements (due_at, id) WHERE due_at IS NOT NULL;
 CREATE TRIGGER keep BEFORE DELETE OR TRUNCATE ON movements EXECUTE FUNCTION refuse_change();
 CREATE TRIGGER final_status_stands BEFORE UPDATE ON movements FOR EACH ROW
-    WHEN (OLD.due_at IS NULL AND NEW.status <> OLD.status) EXECUTE FUNCTION refuse_change();
+    WHEN (OLD.due_at IS NULL AND NEW.status <> OLD.status AND (OLD.status IN ('FAILED', 'CANCELED') OR NEW.status NOT LIKE '%REFUND%'))
+    EXECUTE FUNCTION refuse_change();
 
 CREATE TABLE approvals (
     movement_id    identifier NOT NULL,
@@ -112,7 +126,7 @@ CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON evidence EXECU
 CREATE TABLE review_items (
     movement_id identifier NOT NULL,
     reason      text NOT NULL,
-    evidence_id identifier NOT NULL,
+    evidence_id identifier,
     opened_at   timestamptz NOT NULL,
     PRIMARY KEY (movement_id, reason)
 );

@@ -2,7 +2,7 @@
 
 CREATE TABLE events (
     seq          bigint PRIMARY KEY,
-    id           identifier NOT NULL,
+    id           identifier NOT NULL UNIQUE,
     recipient_id identifier NOT NULL,
     -- The bytes that are signed and sent.
     body         text NOT NULL
@@ -15,6 +15,9 @@ CREATE TABLE webhook_endpoints (
     owner_id      identifier NOT NULL REFERENCES principals,
     url           text NOT NULL,
     sealed_secret bytea NOT NULL,
+    -- After a rotation, deliveries carry this signature too, for a while.
+    sealed_previous_secret bytea,
+    previous_until timestamptz,
     created_at    timestamptz NOT NULL DEFAULT now(),
     deleted_at    timestamptz
 );
@@ -25,11 +28,15 @@ CREATE TABLE deliveries (
     endpoint_id identifier NOT NULL,
     state       text NOT NULL DEFAULT 'PENDING',
     attempts    integer NOT NULL DEFAULT 0,
-    last_error  text,
-    created_at  timestamptz NOT NULL DEFAULT now(),
+    -- The latest failed tries, as {at, error}, newest first.
+    failures    jsonb NOT NULL DEFAULT '[]',
+    tried_at    timestamptz,
+    -- The three days of retries count from here. A resend starts them again.
+    queued_at   timestamptz NOT NULL DEFAULT now(),
     -- The next try; during a try, the end of the dispatcher's lease.
     due_at      timestamptz DEFAULT now(),
     PRIMARY KEY (event_seq, endpoint_id),
     CONSTRAINT deliveries_due_while_pending CHECK ((due_at IS NOT NULL) = (state = 'PENDING'))
 );
 CREATE INDEX deliveries_due ON deliveries (endpoint_id, due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX deliveries_dead ON deliveries (endpoint_id, event_seq) WHERE state = 'DEAD';

@@ -80,6 +80,7 @@ func (s *sandbox) serveEnv() map[string]string {
 		"TALLYLINE_PUBLIC_URL":               s.url(apiPort),
 		"TALLYLINE_LINK_REDIRECT_URIS":       client.AppRedirect + ",http://127.0.0.1/,http://127.0.0.1/callback",
 		"TALLYLINE_TOKEN_LIFETIME":           "720h",
+		"TALLYLINE_AUTHENTICATOR_DELAY":      "0",
 		"TALLYLINE_ADDRESS_RATE":             "10000",
 		"TALLYLINE_STEP_UP_DAILY_TOTAL":      "*=0",
 		"TALLYLINE_STEP_UP_NEW_PAYEE":        "*=0",

@@ -34,6 +34,9 @@ func (s *sandbox) seed(ctx context.Context) (err error) {
 	if err := errors.Join(err, s.linkAccounts(ctx)); err != nil {
 		return err
 	}
+	if err := s.setPayoutAccounts(ctx); err != nil {
+		return err
+	}
 	s.state.Seed = &s.manifest.Seed
 	return s.saveState()
 }
@@ -77,6 +80,17 @@ func (s *sandbox) linkAccounts(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (s *sandbox) setPayoutAccounts(ctx context.Context) (err error) {
+	operator, account := client.Client{BaseURL: s.manifest.APIURL}, s.manifest.Accounts["merchant"]
+	operator.Token, err = operator.Login(ctx, s.manifest.Operators[0].Username, s.manifest.Operators[0].Password)
+	for _, merchant := range s.manifest.Merchants {
+		err = errors.Join(err, operator.Call(ctx, client.Request{Method: http.MethodPost, Path: "/v1/merchants/" + merchant.ID + "/terms", Body: map[string]any{
+			"currency": account.Currency, "payout_account": map[string]string{"institution": account.Institution, "account_number": account.AccountNumber},
+		}}, nil))
+	}
+	return err
 }
 
 func (s *sandbox) startShop(ctx context.Context) error {

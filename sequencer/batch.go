@@ -37,7 +37,8 @@ type Batch struct {
 
 func newBatch() *Batch {
 	book := ledger.NewBook()
-	return &Batch{book: book, sets: []WorkingSet{book}}
+	// Until the lock is held, our own clock is good enough to find out what commands will read.
+	return &Batch{Now: time.Now(), book: book, sets: []WorkingSet{book}}
 }
 
 // Use returns the batch's working set of type T, which starts as T's zero value.
@@ -55,6 +56,13 @@ func Use[T any, Set interface {
 	return set
 }
 
+// Balance returns an account's balance as earlier commands have left it.
+func (b *Batch) Balance(account ledger.Account) ledger.Balance {
+	balance, loaded := b.book.Balance(account)
+	b.incomplete = b.incomplete || !loaded
+	return balance
+}
+
 // NextEvent numbers an event that this batch will write.
 func (b *Batch) NextEvent() EventSeq {
 	b.lastEvent++
@@ -70,11 +78,7 @@ type querier interface {
 func (b *Batch) load(ctx context.Context, db querier, queries *pgx.Batch, requests ...*request) error {
 	for range maxLoadRounds {
 		for _, r := range requests {
-			b.incomplete = false
 			r.decide(b)
-			if !b.incomplete && r.refusal == nil && r.posting != nil {
-				b.book.Want(*r.posting)
-			}
 		}
 		for _, set := range b.sets {
 			set.Load(queries)

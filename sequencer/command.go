@@ -3,7 +3,6 @@ package sequencer
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -23,6 +22,8 @@ type Decision[Result any] struct {
 	Result Result
 	// Posting, if any, goes to the ledger. If the ledger refuses it, that is the command's refusal.
 	Posting *ledger.Posting
+	// Related are postings that Posting points at, if they are known. Their accounts then load a round earlier.
+	Related []ledger.Posting
 	// Change, if any, updates working sets. Every check that can refuse is over by then.
 	Change func()
 }
@@ -44,6 +45,20 @@ func Post(posting ledger.Posting) Command[struct{}] {
 	}
 }
 
+// Rehearse runs a command, and asks for all that it reads and posts to. A command can rehearse a guess at
+// itself while its first row is still loading, so that the rest load in the same round.
+func Rehearse[Result any](b *Batch, command Command[Result]) (Decision[Result], error) {
+	b.incomplete = false
+	decision, err := command(b)
+	if !b.incomplete && err == nil && decision.Posting != nil {
+		b.book.Want(*decision.Posting)
+		for _, related := range decision.Related {
+			b.book.Want(related)
+		}
+	}
+	return decision, err
+}
+
 // request is a command with its result type erased, and its latest decision.
 type request struct {
 	decide  func(*Batch)
@@ -58,7 +73,7 @@ type request struct {
 func newRequest[Result any](ctx context.Context, command Command[Result], result *Result) *request {
 	r := &request{abandoned: func() bool { return ctx.Err() != nil }, done: make(chan error, 1)}
 	r.decide = func(b *Batch) {
-		decision, err := command(b)
+		decision, err := Rehearse(b, command)
 		*result, r.posting, r.change, r.refusal = decision.Result, decision.Posting, decision.Change, err
 	}
 	return r
@@ -90,7 +105,6 @@ func SubmitIfNeeded[Result any](ctx context.Context, s *Sequencer, command Comma
 	var result, none Result
 	r := newRequest(ctx, command, &result)
 	batch := newBatch()
-	batch.Now = time.Now()
 	switch err := batch.load(ctx, s.db, &pgx.Batch{}, r); {
 	case err != nil:
 		return none, err

@@ -20,6 +20,7 @@ func (w *Worker) chores() []chore {
 	return []chore{
 		{"expire consents", time.Second, links.ExpireConsents},
 		{"return unused consents", time.Second, links.ReturnUnusedConsents},
+		{"make scheduled payouts", time.Second, w.Payouts.MakeScheduled}, // The sweeper starts their workflows.
 		{"forget old link sessions", time.Minute, links.ForgetOldSessions},
 		{"forget old login failures", time.Minute, w.Directory.ForgetOldFailures},
 	}

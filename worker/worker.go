@@ -15,7 +15,9 @@ import (
 
 	"github.com/tallyline/tallyline/activities"
 	"github.com/tallyline/tallyline/internal/auth"
+	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/movement"
+	"github.com/tallyline/tallyline/internal/payout"
 	"github.com/tallyline/tallyline/internal/provider"
 	"github.com/tallyline/tallyline/workflows"
 	"github.com/tallyline/tallyline/workflows/launch"
@@ -36,6 +38,7 @@ type Worker struct {
 	Client     client.Client
 	Launcher   *launch.Launcher
 	Activities *activities.Activities
+	Payouts    payout.Service
 	Directory  *auth.Directory
 	Log        *slog.Logger
 
@@ -52,7 +55,11 @@ func RegisterWorkflows(registry interface {
 	RegisterWorkflowWithOptions(any, workflow.RegisterOptions)
 },
 ) {
-	registry.RegisterWorkflowWithOptions(workflows.Payment, workflow.RegisterOptions{Name: workflows.Types[movement.Payment]})
+	for kind, drive := range map[movement.Kind]func(workflow.Context, id.Movement) (movement.Status, error){
+		movement.Payment: workflows.Payment, movement.Refund: workflows.Refund, movement.Transfer: workflows.Transfer, movement.Payout: workflows.Payout,
+	} {
+		registry.RegisterWorkflowWithOptions(drive, workflow.RegisterOptions{Name: workflows.Types[kind]})
+	}
 }
 
 // Run works until ctx ends, then lets the tasks in hand finish. It waits for Temporal if that is down.

@@ -21,7 +21,9 @@ func BankQueue(institution id.Institution) string {
 }
 
 // Types gives each kind of movement its workflow type.
-var Types = map[movement.Kind]string{movement.Payment: "Payment"}
+var Types = map[movement.Kind]string{
+	movement.Payment: "Payment", movement.Refund: "Refund", movement.Transfer: "Transfer", movement.Payout: "Payout",
+}
 
 // The search attributes.
 var (
@@ -37,6 +39,7 @@ type activityName string
 
 const (
 	checkAccountLink activityName = "CheckAccountLink"
+	checkDeadline    activityName = "CheckDeadline"
 	authorize        activityName = "Authorize"
 	sendOnce         activityName = "SendOnce"
 	askBank          activityName = "AskBank"

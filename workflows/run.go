@@ -39,6 +39,7 @@ type run struct {
 	progress movement.Progress
 	evidence *movement.Evidence
 	slowLane bool
+	movedOn  bool
 	rounds   int
 	errors   int
 	fatal    error
@@ -71,7 +72,27 @@ func (r *run) next(next movement.Next) bool {
 
 // mustReread is false where the next activity is known without looking: it will read the row itself.
 func (r *run) mustReread() bool {
-	return r.evidence == nil && !r.next(movement.NextAsk)
+	return r.evidence == nil && !r.next(movement.NextAsk) && !r.movedOn
+}
+
+// exchange is the part of a round that every movement shares: one call to the bank, its result, and the
+// wait for the next.
+func (r *run) exchange() {
+	step := r.progress.Step
+	if r.next(movement.NextSend) {
+		r.callBank(sendOnce)
+	}
+	if r.next(movement.NextAsk) {
+		r.callBank(askBank)
+	}
+	answered := r.evidence != nil
+	r.settle()
+	// A next step that is due at once starts afresh, in the fast lane.
+	r.movedOn = answered && r.next(movement.NextSend) && r.progress.Step != step
+	r.slowLane = !r.movedOn && !r.next(movement.NextWait)
+	if !r.movedOn {
+		r.wait()
+	}
 }
 
 // step runs an activity that needs only the database. No bank can hold it up, so it is always local.
@@ -137,7 +158,6 @@ func (r *run) wait() {
 	if r.ended() {
 		return
 	}
-	r.slowLane = !r.next(movement.NextWait)
 	if r.progress.Wait > 0 {
 		ctx, stopTimer := workflow.WithCancel(r.waits)
 		defer stopTimer()

@@ -41,7 +41,7 @@ func (s *site) beginEnrolment(v *visit) error {
 }
 
 func (s *site) finishEnrolment(v *visit) error {
-	codes, err := s.Directory.FinishEnrolment(v.ctx, v.actor, secret.Text(v.field("code")))
+	codes, err := s.Approvals.FinishEnrolment(v.ctx, v.actor, v.Payer, secret.Text(v.field("code")))
 	if err != nil {
 		return show(v, s.explain(v, err), "enrol", enrolmentPage{})
 	}

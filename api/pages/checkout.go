@@ -24,14 +24,16 @@ import (
 type checkoutPage struct {
 	approval.Prompt
 	banking
-	Path  string
-	Payee string
+	Path      string
+	PayeeName string
 	// Chosen is the account that starts selected.
 	Chosen id.Link
 	// Limit is the amount in major units, as the mandate's first suggestion.
 	Limit string
 	// BackURL is the shop's return_url, with the payment's id.
 	BackURL string
+	// Done says that the payer's part has gone well.
+	Done bool
 }
 
 func (s *site) prompt(v *visit) (approval.Prompt, error) {
@@ -47,19 +49,19 @@ func (s *site) renderCheckout(v *visit, status int) error {
 	if err != nil {
 		return err
 	}
-	merchant, err := s.Directory.Get(v.ctx, prompt.Owner)
-	if err != nil {
+	page := checkoutPage{Prompt: prompt, Path: approval.PagePath(prompt.ID)}
+	if page.PayeeName, err = s.payeeName(v, prompt.Movement); err != nil {
 		return err
 	}
-	page := checkoutPage{Prompt: prompt, Path: approval.PagePath(prompt.ID), Payee: merchant.Name}
 	if back, err := url.Parse(prompt.ReturnURL); err == nil && prompt.ReturnURL != "" {
 		back.RawQuery = strings.TrimPrefix(back.RawQuery+"&payment_intent_id="+string(prompt.ID), "&")
 		page.BackURL = back.String()
 	}
 	if !prompt.Open {
-		if !prompt.Status.Final() {
+		page.Done = prompt.Status.Paid() || prompt.Status == movement.Authorized
+		if !page.Done && !prompt.Status.Unpaid() {
 			v.Header("Refresh", "2; url="+page.Path)
-		} else if prompt.Status == movement.Succeeded && page.BackURL != "" {
+		} else if page.Done && page.BackURL != "" {
 			v.Header("Refresh", "2; url="+page.BackURL)
 		}
 		return show(v, status, "outcome", page)
@@ -72,8 +74,17 @@ func (s *site) renderCheckout(v *visit, status int) error {
 		return a.Currency != prompt.Amount.Currency || a.Hindrance(accountlink.WriteTransfer, time.Now()) != ""
 	})
 	page.Chosen = preferred(page.Accounts, cmp.Or(id.Link(v.field("account")), prompt.Link), prompt.Failure != "" && v.field("account") == "")
-	page.Limit, _, _ = strings.Cut(prompt.Amount.String(), " ")
+	page.Limit = prompt.Amount.Major()
 	return show(v, status, "checkout", page)
+}
+
+func (s *site) payeeName(v *visit, m movement.Movement) (string, error) {
+	if m.Kind == movement.Transfer {
+		banks, err := s.Banks.List(v.ctx)
+		return banks.Get(m.Payee.Institution).Name + " " + m.Payee.MaskedNumber, err
+	}
+	merchant, err := s.Directory.Get(v.ctx, m.Owner)
+	return merchant.Name, err
 }
 
 // preferred picks the last account used, or any other if that was declined, or else the first.
@@ -111,6 +122,7 @@ func (s *site) afterDecision(v *visit, m movement.Movement, err error) error {
 		defer cancel()
 		s.Movements.Await(ctx, m, func() bool { return s.Launcher.Nudge(ctx, m.ID) })
 	} else if !refusal.Is(err, refusal.WrongStatus) {
+		s.Gate.Note(v.ctx, v.actor, "POST "+v.FullPath(), err)
 		return s.renderCheckout(v, s.explain(v, err))
 	}
 	return v.seeOther(approval.PagePath(id.Movement(v.Param("id"))))

@@ -62,7 +62,7 @@ func (s *server) callerRoutes() {
 			if err := audit.Record(ctx, s.DB, c.actor, "payer.issue_token", payer.ID, nil); err != nil {
 				return auth.Token{}, err
 			}
-			return s.Directory.Issue(payer, auth.ForAPI)
+			return s.Directory.IssueThrough(c.caller, payer)
 		}))
 
 	route(s, auth.Operators(auth.RoleAdmin, auth.Platform), post("/v1/payers/{id}/remove-authenticator", "Remove a payer's authenticator"),

@@ -18,6 +18,22 @@ type EndpointRequest struct {
 	URL string `json:"url" maxLength:"2048" example:"https://shop.example/webhooks"`
 }
 
+// ResendRequest names one event. Without it, all dead letters are resent.
+type ResendRequest struct {
+	EventID id.Event `json:"event_id,omitempty" minLength:"1"`
+}
+
+// Resent says how many deliveries were queued.
+type Resent struct {
+	Queued int64 `json:"queued"`
+}
+
+type deliveryLog struct {
+	ID id.Endpoint `path:"id"`
+	page.Request
+	Dead bool `query:"dead" doc:"Only dead letters."`
+}
+
 func (s *server) eventRoutes() {
 	recipients := auth.Only(auth.Merchant, auth.Platform)
 	route(s, recipients, huma.Operation{
@@ -35,6 +51,22 @@ func (s *server) eventRoutes() {
 		func(ctx context.Context, c call, _ *none) (*reply[page.List[webhook.Endpoint]], error) {
 			endpoints, err := s.Endpoints.List(ctx, c.caller.ID)
 			return answer(page.All(endpoints), err)
+		})
+
+	route(s, recipients, post("/v1/webhook-endpoints/{id}/rotate-secret", "Rotate a webhook endpoint's secret"),
+		func(ctx context.Context, c call, in *action[id.Endpoint, Empty]) (*reply[webhook.Endpoint], error) {
+			return answer(s.Endpoints.RotateSecret(ctx, c.caller.ID, in.ID))
+		})
+
+	route(s, recipients, get("/v1/webhook-endpoints/{id}/deliveries", "List deliveries"),
+		func(ctx context.Context, c call, in *deliveryLog) (*reply[page.List[webhook.Delivery]], error) {
+			return answer(s.Endpoints.Deliveries(ctx, c.caller.ID, in.ID, in.Dead, in.Request))
+		})
+
+	route(s, recipients, post("/v1/webhook-endpoints/{id}/resend", "Resend events"),
+		func(ctx context.Context, c call, in *action[id.Endpoint, ResendRequest]) (*reply[Resent], error) {
+			queued, err := s.Endpoints.Resend(ctx, c.caller.ID, in.ID, orZero(in.Body).EventID)
+			return answer(Resent{queued}, err)
 		})
 
 	route(s, recipients, huma.Operation{Method: http.MethodDelete, Path: "/v1/webhook-endpoints/{id}", Summary: "Delete a webhook endpoint"},

@@ -15,11 +15,6 @@ import (
 	"github.com/tallyline/tallyline/internal/provider"
 )
 
-type linkHistory struct {
-	ID id.Link `path:"id"`
-	page.Request
-}
-
 func (s *server) linkRoutes() {
 	payer := auth.Only(auth.Payer)
 	route(s, auth.Only(auth.Kinds...), get("/v1/institutions", "List institutions"),
@@ -55,7 +50,7 @@ func (s *server) linkRoutes() {
 		})
 
 	route(s, payer, get("/v1/account-links/{id}/transactions", "List an account's transactions"),
-		func(ctx context.Context, c call, in *linkHistory) (*reply[page.List[provider.Transaction]], error) {
+		func(ctx context.Context, c call, in *pageOf[id.Link]) (*reply[page.List[provider.Transaction]], error) {
 			return answer(s.Links.Transactions(ctx, c.caller.ID, in.ID, in.Request))
 		})
 }

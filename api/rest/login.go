@@ -47,7 +47,7 @@ func (s *server) loginRoutes() {
 
 	route(s, auth.Only(auth.Payer), post("/v1/authenticator/confirm", "Finish enrolling an authenticator"),
 		func(ctx context.Context, c call, in *body[OneTimeCode]) (*reply[RecoveryCodes], error) {
-			codes, err := s.Directory.FinishEnrolment(ctx, c.actor, in.Body.Code)
+			codes, err := s.Approvals.FinishEnrolment(ctx, c.actor, c.caller, in.Body.Code)
 			return answer(RecoveryCodes{codes}, err)
 		})
 }

@@ -48,7 +48,9 @@ func Mount(router *gin.Engine, all services.Services) {
 	})
 	s.api = humagin.New(router, config)
 	s.healthRoutes()
-	s.paymentRoutes()
+	s.moneyRoutes()
+	s.balanceRoutes()
+	s.termsRoutes()
 	s.eventRoutes()
 	s.bankRoutes()
 	s.loginRoutes()
@@ -125,7 +127,9 @@ func bearer(authorization string) secret.Text {
 // recoverPanic stands in for gin's own, which would log the request's headers.
 func (s *server) recoverPanic(c *gin.Context) {
 	defer func() {
-		if fault := recover(); fault != nil {
+		if fault := recover(); fault == http.ErrAbortHandler { //nolint:errorlint // It is panicked with as it is.
+			panic(fault)
+		} else if fault != nil {
 			abort(c, s.problemFor(c.Request.Context(), fmt.Errorf("panic: %v\n%s", fault, debug.Stack())))
 		}
 	}()

@@ -4,6 +4,8 @@ import (
 	"net/http"
 
 	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/tallyline/tallyline/internal/page"
 )
 
 func get(path, summary string) huma.Operation {
@@ -27,6 +29,12 @@ type Empty struct{}
 // one is a request about one object.
 type one[ID ~string] struct {
 	ID ID `path:"id"`
+}
+
+// pageOf is a request for a list that belongs to one object.
+type pageOf[ID ~string] struct {
+	ID ID `path:"id"`
+	page.Request
 }
 
 // body is a request that has only a body. If that is a pointer, it may be left out.

@@ -12,7 +12,10 @@ import (
 	"github.com/tallyline/tallyline/internal/auth"
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/payment"
+	"github.com/tallyline/tallyline/internal/payout"
 	"github.com/tallyline/tallyline/internal/provider"
+	"github.com/tallyline/tallyline/internal/refund"
+	"github.com/tallyline/tallyline/internal/transfer"
 	"github.com/tallyline/tallyline/internal/webhook"
 	"github.com/tallyline/tallyline/workflows/launch"
 )
@@ -33,6 +36,9 @@ type Services struct {
 	Approvals approval.Service
 	Movements *movement.Engine
 	Payments  payment.Service
+	Refunds   refund.Service
+	Transfers transfer.Service
+	Payouts   payout.Service
 	Banks     *provider.Registry
 	Endpoints webhook.Endpoints
 	Launcher  *launch.Launcher

@@ -39,11 +39,13 @@ type serveCommand struct {
 	LinkRedirectURIs       []string            `name:"link-redirect-uris" placeholder:"URI" help:"Where a link session may send the payer afterwards. App schemes work too."`
 	ConsentWarning         time.Duration       `default:"168h" help:"How long before a consent expires its platform is told."`
 	TokenLifetime          time.Duration       `default:"1h" help:"How long a login's access token lasts."`
+	AuthenticatorDelay     time.Duration       `default:"24h" help:"How long after it is enrolled a payer's first authenticator counts as a step-up."`
+	AuthorizationLifetime  time.Duration       `default:"144h" help:"How long an authorized payment may wait for its capture."`
 	CallerRate             int                 `default:"100" help:"Requests per second for a caller that has no limit of its own."`
 	AddressRate            int                 `default:"10" help:"Logins and bank callbacks per second from one address."`
 	StepUpAmount           approval.Thresholds `default:"KRW=1000000,*=100000" mapsep:"," help:"Debits from this many minor units up need a step-up. * is any other currency; 0 is never."`
 	StepUpDailyTotal       approval.Thresholds `default:"KRW=3000000,*=300000" mapsep:"," help:"The same for a payer's total in a UTC day."`
-	StepUpNewPayee         approval.Thresholds `default:"KRW=300000,*=30000" mapsep:"," help:"The same for the first debit for a payee."`
+	StepUpNewPayee         approval.Thresholds `default:"KRW=300000,*=30000" mapsep:"," help:"The same for a payee who has been paid less than that so far."`
 	ProfileListen          string              `placeholder:"ADDRESS" help:"Serve Go's profiler here, without authentication. Off by default."`
 	LogLevel               slog.Level          `default:"info" help:"debug, info, warn or error."`
 }
@@ -54,8 +56,8 @@ func (c *serveCommand) Validate() error {
 	if parsed, err := url.Parse(c.PublicURL); c.PublicURL != "" && (err != nil || !provider.Confidential(c.PublicURL) || parsed.RequestURI() != "/") {
 		return errors.New("--public-url must be an https URL, or an http URL on a loopback address, without a path")
 	}
-	if c.CallerRate < 1 || c.AddressRate < 1 || c.TokenLifetime <= 0 || c.MovementDeadline <= 0 {
-		return errors.New("rates, --token-lifetime and --movement-deadline must be above zero")
+	if c.CallerRate < 1 || c.AddressRate < 1 || c.TokenLifetime <= 0 || c.MovementDeadline <= 0 || c.AuthorizationLifetime <= 0 {
+		return errors.New("rates, lifetimes and --movement-deadline must be above zero")
 	}
 	return c.policy().Validate()
 }
@@ -88,8 +90,8 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	all := c.wire(db, keys, seq, launch.New(temporal, c.TemporalNamespace, log), log)
 	defer all.Links.Wait()
 	work := &worker.Worker{
-		Client: temporal, Launcher: all.Launcher, Directory: all.Directory, Log: log,
-		Activities: &activities.Activities{Movements: all.Movements, Banks: all.Banks, Links: all.Links},
+		Client: temporal, Launcher: all.Launcher, Directory: all.Directory, Payouts: all.Payouts, Log: log,
+		Activities: &activities.Activities{Movements: all.Movements, Banks: all.Banks, Links: all.Links, Keys: keys},
 	}
 	if c.Role != "api" {
 		all.WorkerStarted = work.Started

@@ -6,6 +6,8 @@ import (
 
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/outbox"
+	"github.com/tallyline/tallyline/internal/payment"
+	"github.com/tallyline/tallyline/internal/transfer"
 	"github.com/tallyline/tallyline/ledger"
 )
 
@@ -23,7 +25,7 @@ func (c *verifyCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	movements, err := movement.Verify(ctx, db, rulebook(""), journal.Head.Seq)
+	movements, err := movement.Verify(ctx, db, rulebook(payment.Rules{}, transfer.Rules{}), journal.Head.Seq)
 	if err != nil {
 		return err
 	}

@@ -12,15 +12,20 @@ import (
 	"github.com/tallyline/tallyline/internal/auth"
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/payment"
+	"github.com/tallyline/tallyline/internal/payout"
 	"github.com/tallyline/tallyline/internal/provider"
+	"github.com/tallyline/tallyline/internal/refund"
 	"github.com/tallyline/tallyline/internal/secret"
+	"github.com/tallyline/tallyline/internal/terms"
+	"github.com/tallyline/tallyline/internal/transfer"
 	"github.com/tallyline/tallyline/internal/webhook"
 	"github.com/tallyline/tallyline/sequencer"
 	"github.com/tallyline/tallyline/workflows/launch"
 )
 
-func rulebook(publicURL string) movement.Rulebook {
-	return movement.Rulebook{movement.Payment: payment.Rules{PublicURL: publicURL}}
+// rulebook's settings matter only where movements change, so `verify` passes none.
+func rulebook(payments payment.Rules, transfers transfer.Rules) movement.Rulebook {
+	return movement.Rulebook{movement.Payment: payments, movement.Transfer: transfers, movement.Refund: refund.Rules{}, movement.Payout: payout.Rules{}}
 }
 
 func (c *serveCommand) policy() approval.Policy {
@@ -28,9 +33,11 @@ func (c *serveCommand) policy() approval.Policy {
 }
 
 func (c *serveCommand) wire(db *pgxpool.Pool, keys *secret.Keyring, seq *sequencer.Sequencer, launcher *launch.Launcher, log *slog.Logger) services.Services {
-	directory := &auth.Directory{DB: db, Keys: keys, Issuer: c.PublicURL, TokenLifetime: c.TokenLifetime}
+	directory := &auth.Directory{DB: db, Keys: keys, Issuer: c.PublicURL, TokenLifetime: c.TokenLifetime, AuthenticatorDelay: c.AuthenticatorDelay}
 	banks := provider.NewRegistry(db, keys)
-	engine := movement.NewEngine(db, seq, rulebook(c.PublicURL))
+	payments := payment.Rules{PublicURL: c.PublicURL, Deadline: c.MovementDeadline, AuthorizationLifetime: c.AuthorizationLifetime}
+	transfers := transfer.Rules{Deadline: c.MovementDeadline}
+	engine := movement.NewEngine(db, seq, rulebook(payments, transfers))
 	return services.Services{
 		DB: db, Directory: directory, Banks: banks, Movements: engine, Launcher: launcher, PublicURL: c.PublicURL, Log: log,
 		Gate: &auth.Gate{Directory: directory, Log: log, CallerRate: c.CallerRate, AddressRate: c.AddressRate},
@@ -39,7 +46,10 @@ func (c *serveCommand) wire(db *pgxpool.Pool, keys *secret.Keyring, seq *sequenc
 			CallbackURL: c.PublicURL + pages.CallbackPath, RedirectURIs: c.LinkRedirectURIs, WarnBefore: c.ConsentWarning,
 		},
 		Approvals: approval.Service{Engine: engine, Sequencer: seq, Directory: directory, Banks: banks, Policy: c.policy(), Deadline: c.MovementDeadline},
-		Payments:  payment.Service{Rules: payment.Rules{PublicURL: c.PublicURL}, Engine: engine, Policy: c.policy(), Deadline: c.MovementDeadline},
+		Payments:  payment.Service{Rules: payments, Engine: engine, Policy: c.policy()},
+		Refunds:   refund.Service{Engine: engine, Deadline: c.MovementDeadline},
+		Transfers: transfer.Service{Rules: transfers, Engine: engine, Banks: banks, Keys: keys, Policy: c.policy(), PublicURL: c.PublicURL},
+		Payouts:   payout.Service{Engine: engine, Terms: terms.Store{DB: db, Keys: keys, Banks: banks}, Deadline: c.MovementDeadline},
 		Endpoints: webhook.Endpoints{DB: db, Keys: keys, Guard: webhook.Guard{Allowed: c.WebhookAllowedNetworks}},
 	}
 }

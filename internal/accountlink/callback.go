@@ -6,9 +6,11 @@ import (
 	"errors"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/tallyline/tallyline/internal/audit"
 	"github.com/tallyline/tallyline/internal/id"
@@ -36,6 +38,7 @@ type Callback struct {
 type takenSession struct {
 	ID          id.LinkSession
 	Payer       id.Principal
+	PayerName   string
 	Platform    id.Principal
 	Institution id.Institution
 	Scopes      []Scope
@@ -55,7 +58,7 @@ func (s *Service) Complete(ctx context.Context, browser audit.Actor, callback Ca
 	rows, _ := s.DB.Query(ctx, `
 		UPDATE link_sessions s SET status = 'LINKING' FROM principals p
 		WHERE s.state_digest = $1 AND s.status = 'PENDING' AND s.expires_at > now() AND p.id = s.payer_id AND NOT p.disabled
-		RETURNING s.id, s.payer_id, coalesce(p.platform_id, ''), s.institution_id, s.scopes, s.redirect_uri, s.needs_login, s.sealed_verifier`,
+		RETURNING s.id, s.payer_id, p.name, coalesce(p.platform_id, ''), s.institution_id, s.scopes, s.redirect_uri, s.needs_login, s.sealed_verifier`,
 		callback.State.Digest())
 	session, err := pgx.CollectOneRow(rows, pgx.RowToStructByPos[takenSession])
 	if errors.Is(err, pgx.ErrNoRows) {
@@ -120,12 +123,10 @@ func (s *Service) link(ctx context.Context, session takenSession, loggedIn id.Pr
 	if err != nil {
 		return nil, err
 	}
-	consent, err := bank.Consent(ctx, tokens.Access)
+	consent, consentID, err := s.accept(ctx, bank, session, tokens)
 	if err != nil {
-		return nil, errors.Join(provider.ErrUnavailable, err)
-	}
-	consentID, err := s.storeConsent(ctx, bank.ID, consent, tokens)
-	if err != nil {
+		// Nothing of ours refers to this grant. If the bank does not hear that, it expires unused.
+		_ = bank.Revoke(ctx, cmp.Or(tokens.Refresh, tokens.Access))
 		return nil, err
 	}
 	links, err := sequencer.Submit(ctx, s.Sequencer, s.attach(session, consentID, consent))
@@ -135,6 +136,24 @@ func (s *Service) link(ctx context.Context, session takenSession, loggedIn id.Pr
 		s.refreshBalanceSoon(ctx, link)
 	}
 	return ids, err
+}
+
+// accept stores a grant, if it is the payer's own. Otherwise a payer could send the bank's page to someone
+// else, and then debit their account.
+func (s *Service) accept(ctx context.Context, bank *provider.Bank, session takenSession, tokens provider.Tokens) (provider.Consent, id.Consent, error) {
+	consent, err := bank.Consent(ctx, tokens.Access)
+	if err != nil {
+		return consent, "", errors.Join(provider.ErrUnavailable, err)
+	}
+	if plainName(consent.Holder) != plainName(session.PayerName) {
+		return consent, "", refusal.New(refusal.HolderMismatch, "", "the account's holder is not this payer")
+	}
+	consentID, err := s.storeConsent(ctx, bank.ID, consent, tokens)
+	return consent, consentID, err
+}
+
+func plainName(name string) string {
+	return strings.Join(strings.Fields(strings.ToUpper(norm.NFKC.String(name))), "")
 }
 
 // attach puts each consented account's link under the new grant. An account that was linked before keeps its id.
@@ -156,7 +175,7 @@ func (s *Service) attach(session takenSession, consentID id.Consent, consent pro
 			} else {
 				link = Link{
 					ID: id.NewLink(), Payer: session.Payer, Platform: session.Platform, Institution: session.Institution,
-					BankAccountID: account.ID, Currency: account.Currency, MaskedNumber: Mask(account.Number), CreatedAt: b.Now,
+					BankAccountID: account.ID, Currency: account.Currency, MaskedNumber: account.Number.Mask(), CreatedAt: b.Now,
 				}
 				link.SealedNumber = s.Keys.Seal(account.Number, string(link.ID))
 				count++

@@ -119,23 +119,34 @@ type reviewedConsent struct {
 	ID              id.Consent
 	Institution     id.Institution
 	Access, Refresh secret.Sealed
-	Expired         bool
+	// LeaveAtBank says that the grant has expired there, or has been renewed under the same id.
+	LeaveAtBank bool
 }
 
 // ReturnUnusedConsents gives back to its bank each grant that no active link uses, and erases its tokens.
 // A bank that does not answer is tried again each minute, until the grant expires.
 func (s *Service) ReturnUnusedConsents(ctx context.Context) error {
-	// A link that ends after this statement's snapshot sets review_at again, once our row lock is gone.
-	rows, _ := s.DB.Query(ctx, `
-		WITH reviewed AS (
-			UPDATE consents c SET review_at = CASE
-				WHEN EXISTS (SELECT FROM account_links WHERE consent_id = c.id AND status = 'ACTIVE') THEN NULL
-				ELSE now() + interval '1 minute' END
-			WHERE id = ANY(ARRAY(SELECT id FROM consents WHERE review_at <= now() LIMIT $1 FOR NO KEY UPDATE SKIP LOCKED))
-			RETURNING *)
-		SELECT id, institution_id, sealed_access_token, sealed_refresh_token, expires_at < now() FROM reviewed WHERE review_at IS NOT NULL`,
-		choreBatch)
-	unused, err := pgx.CollectRows(rows, pgx.RowToStructByPos[reviewedConsent])
+	var unused []reviewedConsent
+	err := pgx.BeginFunc(ctx, s.DB, func(tx pgx.Tx) error {
+		// Locking comes first: a link that ends later then sets review_at again after us.
+		rows, _ := tx.Query(ctx, `SELECT id FROM consents WHERE review_at <= now() LIMIT $1 FOR NO KEY UPDATE SKIP LOCKED`, choreBatch)
+		due, err := pgx.CollectRows(rows, pgx.RowTo[id.Consent])
+		if err != nil || len(due) == 0 {
+			return err
+		}
+		rows, _ = tx.Query(ctx, `
+			WITH reviewed AS (
+				UPDATE consents c SET review_at = CASE
+					WHEN EXISTS (SELECT FROM account_links WHERE consent_id = c.id AND status = 'ACTIVE') THEN NULL
+					ELSE now() + interval '1 minute' END
+				WHERE id = ANY($1) RETURNING *)
+			SELECT id, institution_id, sealed_access_token, sealed_refresh_token, expires_at < now() OR EXISTS (
+				SELECT FROM consents same JOIN account_links l ON l.consent_id = same.id AND l.status = 'ACTIVE'
+				WHERE same.institution_id = r.institution_id AND same.bank_consent_id = r.bank_consent_id)
+			FROM reviewed r WHERE review_at IS NOT NULL`, due)
+		unused, err = pgx.CollectRows(rows, pgx.RowToStructByPos[reviewedConsent])
+		return err
+	})
 	var group errgroup.Group
 	group.SetLimit(revokesAtOnce)
 	for _, consent := range unused {
@@ -145,7 +156,7 @@ func (s *Service) ReturnUnusedConsents(ctx context.Context) error {
 }
 
 func (s *Service) giveBack(ctx context.Context, consent reviewedConsent) error {
-	if consent.Refresh != nil && !consent.Expired {
+	if consent.Refresh != nil && !consent.LeaveAtBank {
 		bank, bankErr := s.Banks.Bank(ctx, consent.Institution)
 		access, accessErr := s.Keys.Open(consent.Access, string(consent.ID))
 		refresh, refreshErr := s.Keys.Open(consent.Refresh, string(consent.ID))

@@ -79,8 +79,3 @@ func (l Link) Hindrance(scope Scope, now time.Time) movement.FailureCode {
 	}
 	return ""
 }
-
-// Mask keeps the last four characters of an account number, and fewer of a short one.
-func Mask(number secret.Text) string {
-	return "••••" + string(number[len(number)-min(4, len(number)/2):])
-}

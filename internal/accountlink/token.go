@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/tallyline/tallyline/internal/database"
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/provider"
 	"github.com/tallyline/tallyline/internal/secret"
@@ -122,12 +123,7 @@ func (s *Service) refresh(ctx context.Context, stale Access) error {
 	}
 	tokens, err := s.exchangeRefreshToken(ctx, institution, stale.consent, sealed)
 	if err == nil {
-		_, err = s.DB.Exec(ctx, `
-			UPDATE consents SET sealed_access_token = $3, sealed_refresh_token = $4, refresh_at = now() + $5,
-				generation = generation + 1, refreshing_until = '-infinity'
-			WHERE id = $1 AND generation = $2 AND sealed_refresh_token IS NOT NULL`, stale.consent, stale.generation,
-			s.Keys.Seal(tokens.Access, string(stale.consent)), s.Keys.Seal(tokens.Refresh, string(stale.consent)), usableFor(tokens))
-		return err
+		return s.storeRotated(ctx, stale, tokens)
 	}
 	released, releaseErr := s.DB.Exec(ctx, `UPDATE consents SET refreshing_until = '-infinity' WHERE id = $1 AND generation = $2`,
 		stale.consent, stale.generation)
@@ -138,6 +134,21 @@ func (s *Service) refresh(ctx context.Context, stale Access) error {
 		return nil // We outstayed our lease, and the token that we presented had been replaced.
 	}
 	return s.endConsent(ctx, stale.consent, ReauthRequired)
+}
+
+// storeRotated outlasts a hiccup of the database, because the bank may have retired the old token.
+func (s *Service) storeRotated(ctx context.Context, stale Access, tokens provider.Tokens) error {
+	for {
+		_, err := s.DB.Exec(ctx, `
+			UPDATE consents SET sealed_access_token = $3, sealed_refresh_token = $4, refresh_at = now() + $5,
+				generation = generation + 1, refreshing_until = '-infinity'
+			WHERE id = $1 AND generation = $2 AND sealed_refresh_token IS NOT NULL`, stale.consent, stale.generation,
+			s.Keys.Seal(tokens.Access, string(stale.consent)), s.Keys.Seal(tokens.Refresh, string(stale.consent)), usableFor(tokens))
+		if err == nil || !database.Transient(err) || ctx.Err() != nil {
+			return err
+		}
+		time.Sleep(200 * time.Millisecond)
+	}
 }
 
 func (s *Service) exchangeRefreshToken(ctx context.Context, institution id.Institution, consentID id.Consent, sealed secret.Sealed) (provider.Tokens, error) {
@@ -171,4 +182,13 @@ func withAccess[Answer any](ctx context.Context, s *Service, link Link, call fun
 		}
 	}
 	return answer, fmt.Errorf("%w: it rejects its own new token", provider.ErrUnavailable)
+}
+
+// AccountNumber returns a link's account number whatever has become of its consent: paying in needs none.
+func (s *Service) AccountNumber(ctx context.Context, linkID id.Link) (secret.Text, error) {
+	var sealed secret.Sealed
+	if err := s.DB.QueryRow(ctx, `SELECT sealed_account_number FROM account_links WHERE id = $1`, linkID).Scan(&sealed); err != nil {
+		return "", err
+	}
+	return s.Keys.Open(sealed, string(linkID))
 }

@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -52,11 +53,12 @@ type Choice struct {
 
 // prompt hides a movement from all but its payer. One that has none yet is open to whoever was sent to its page.
 func (s Service) prompt(b *sequencer.Batch, payer id.Principal, m movement.Movement) (Prompt, error) {
-	if m.ID == "" || (m.Payer != "" && m.Payer != payer) || m.Kind != movement.Payment {
+	if m.ID == "" || (m.Payer != "" && m.Payer != payer) || m.Kind == movement.Refund || m.Kind == movement.Payout ||
+		(m.AwaitsPayer() && auth.Disabled(b, m.Owner)) {
 		return Prompt{}, refusal.New(refusal.NotFound, "id", "there is nothing here for you to approve")
 	}
 	asked := m
-	asked.Payer, asked.Mandate = payer, ""
+	asked.Payer = payer
 	return Prompt{Movement: m, Open: m.AwaitsPayer() && b.Now.Before(m.ExpiresAt), StepUp: s.Policy.Flag(b, asked)}, nil
 }
 
@@ -102,7 +104,7 @@ func (s Service) Approve(ctx context.Context, payer auth.Principal, movementID i
 	}
 	mandateID := id.NewMandate()
 	return s.decide(ctx, payer.ID, movementID, choice.Version, func(b *sequencer.Batch, p Prompt) (movement.Movement, func(), error) {
-		link, err := usableLink(b, payer.ID, choice.Link, p.Amount.Currency)
+		link, err := UsableLink(b, payer.ID, choice.Link, p.Amount.Currency)
 		if err != nil {
 			return p.Movement, nil, err
 		}
@@ -117,13 +119,15 @@ func (s Service) Approve(ctx context.Context, payer auth.Principal, movementID i
 		default:
 			return m, nil, refusal.New(refusal.StepUpRequired, "code", "this payment needs a code, or a bank that can confirm it")
 		}
-		_, hasMandate := mandate.Get(b, link.ID, m.Owner)
+		old, hasMandate := mandate.Get(b, link.ID, m.Owner)
 		m.LinkShared = hasMandate || choice.Mandate != nil || (p.LinkShared && p.Link == link.ID)
 		m.Mandate, m.Failure, m.Waits = "", "", 0
 		m.ReservedAt, m.DueAt, m.ExpiresAt = b.Now, b.Now, b.Now.Add(s.Deadline)
 		grant := func() {}
-		if choice.Mandate != nil {
-			grant = grantOn(b, link, mandateID, m.Owner, *choice.Mandate).Change
+		if choice.Mandate != nil && m.Kind == movement.Payment {
+			// A field left blank at checkout does not lift a limit that the payer set before.
+			limits := mandate.Limits{MaxAmount: choice.Mandate.MaxAmount, DailyLimit: cmp.Or(choice.Mandate.DailyLimit, old.DailyLimit)}
+			grant = grantOn(b, link, mandateID, m.Owner, limits).Change
 		}
 		return m, func() {
 			grant()
@@ -132,8 +136,8 @@ func (s Service) Approve(ctx context.Context, payer auth.Principal, movementID i
 	})
 }
 
-// usableLink returns one of the payer's links that can be debited. An empty currency takes any.
-func usableLink(b *sequencer.Batch, payer id.Principal, linkID id.Link, currency money.Currency) (accountlink.Link, error) {
+// UsableLink returns one of the payer's links that can be debited. An empty currency takes any.
+func UsableLink(b *sequencer.Batch, payer id.Principal, linkID id.Link, currency money.Currency) (accountlink.Link, error) {
 	link, _ := accountlink.Get(b, linkID)
 	switch hindrance := link.Hindrance(accountlink.WriteTransfer, b.Now); {
 	case link.Payer != payer:

@@ -4,11 +4,13 @@ package approval
 
 import (
 	"github.com/tallyline/tallyline/internal/accountlink"
+	"github.com/tallyline/tallyline/internal/auth"
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/mandate"
 	"github.com/tallyline/tallyline/internal/money"
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/spending"
+	"github.com/tallyline/tallyline/ledger"
 	"github.com/tallyline/tallyline/sequencer"
 )
 
@@ -29,19 +31,31 @@ func From(m movement.Movement, link accountlink.Link) movement.Movement {
 	return m
 }
 
-// CheckLink requires a link that is active, unexpired and scoped for payments.
-func CheckLink(b *sequencer.Batch, m movement.Movement) movement.FailureCode {
+// Hold marks m's amount as in flight on its link.
+func Hold(m movement.Movement) ledger.Posting {
+	return m.Hold(movement.Account(m, ledger.Payer, m.Link))
+}
+
+// Consent is the part of movement.Rules that all who debit a link share.
+type Consent struct{}
+
+// CheckAccount requires a link that is active, unexpired and scoped for payments.
+func (Consent) CheckAccount(b *sequencer.Batch, m movement.Movement) movement.FailureCode {
 	link, _ := accountlink.Get(b, m.Link)
 	return link.Hindrance(accountlink.WriteTransfer, b.Now)
 }
 
-// CheckAgreement requires that the payer approved in person, or that the debit's mandate still holds.
-func CheckAgreement(b *sequencer.Batch, m movement.Movement) movement.FailureCode {
-	if m.Approval != "" {
-		return ""
+// Authorize requires that the payer approved in person, or that the debit's mandate still holds,
+// and that the merchant has not been disabled.
+func (Consent) Authorize(b *sequencer.Batch, m movement.Movement) movement.FailureCode {
+	disabled := m.Kind == movement.Payment && auth.Disabled(b, m.Owner)
+	if m.Approval == "" {
+		if live, ok := mandate.Get(b, m.Link, m.Owner); !ok || live.ID != m.Mandate {
+			return movement.MandateRevoked
+		}
 	}
-	if live, ok := mandate.Get(b, m.Link, m.Owner); !ok || live.ID != m.Mandate {
-		return movement.MandateRevoked
+	if disabled {
+		return movement.MerchantDisabled
 	}
 	return ""
 }
@@ -55,13 +69,15 @@ func Count(b *sequencer.Batch, change movement.Change) {
 	case counts(before) && !counts(after):
 		add(b, before, -before.Amount.Minor)
 	}
+	if m := change.After; m.Status.Paid() && !change.Before.Status.Paid() {
+		spending.Add(b, payeeScope(m), m.StepAmount().Minor)
+	}
 }
 
 func add(b *sequencer.Batch, m movement.Movement, amount money.Minor) {
 	spending.Add(b, spending.OnLink(m.Link), amount)
 	spending.Add(b, spending.ByPayer(m.Payer, m.Amount.Currency, m.ReservedAt), amount)
-	spending.Add(b, payeeScope(m), amount)
 	if m.Mandate != "" {
-		spending.Add(b, spending.UnderMandate(m.Mandate, m.ReservedAt), amount)
+		spending.Add(b, spending.UnderMandate(m.Link, m.Owner, m.ReservedAt), amount)
 	}
 }

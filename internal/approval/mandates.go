@@ -36,7 +36,7 @@ func (s Service) GrantMandate(ctx context.Context, payer id.Principal, request M
 	}
 	mandateID := id.NewMandate()
 	return sequencer.Submit(ctx, s.Sequencer, func(b *sequencer.Batch) (mandateDecision, error) {
-		link, err := usableLink(b, payer, request.Link, "")
+		link, err := UsableLink(b, payer, request.Link, "")
 		return grantOn(b, link, mandateID, request.Merchant, request.Limits), err
 	})
 }

@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/tallyline/tallyline/internal/money"
@@ -25,7 +26,7 @@ type Policy struct {
 	Amount Thresholds
 	// DailyTotal flags a debit that takes the payer's total for the UTC day to this much or more.
 	DailyTotal Thresholds
-	// NewPayee flags a first debit for a payee, of this much or more.
+	// NewPayee flags a debit of this much or more, for a payee who has been paid less than that so far.
 	NewPayee Thresholds
 }
 
@@ -50,13 +51,13 @@ func (p Policy) Flag(b *sequencer.Batch, m movement.Movement) movement.ActionRea
 	if limit := p.DailyTotal.of(currency); limit > 0 && spending.Total(b, spending.ByPayer(m.Payer, currency, b.Now))+amount >= limit {
 		return movement.DailyTotal
 	}
-	// A payee whom the payer has given a mandate is not new.
-	if limit := p.NewPayee.of(currency); limit > 0 && amount >= limit && m.Mandate == "" && spending.Total(b, payeeScope(m)) == 0 {
+	// Neither a mandate nor a token payment makes a payee known: a password is enough for both.
+	if limit := p.NewPayee.of(currency); limit > 0 && amount >= limit && spending.Total(b, payeeScope(m)) < limit {
 		return movement.NewPayee
 	}
 	return ""
 }
 
 func payeeScope(m movement.Movement) spending.Scope {
-	return spending.ToPayee(m.Payer, m.Amount.Currency, string(m.Owner))
+	return spending.ToPayee(m.Payer, m.Amount.Currency, cmp.Or(m.Payee.Fingerprint, string(m.Owner)))
 }

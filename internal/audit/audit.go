@@ -36,6 +36,9 @@ type Writer interface {
 
 // Record stores that actor did something to subject, or was refused with outcome.
 func Record[Subject ~string](ctx context.Context, db Writer, actor Actor, action Action, subject Subject, outcome error) error {
+	// Hanging up must not keep a caller out of the log.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
 	var code refusal.Code
 	if refused, ok := errors.AsType[*refusal.Error](outcome); ok {
 		code = refused.Code
@@ -60,12 +63,9 @@ type AuditEntry struct { //nolint:revive // The name is also the OpenAPI schema'
 
 // List returns entries, newest first: all of them, or those about one subject.
 func List(ctx context.Context, db *pgxpool.Pool, subject string, request page.Request) (page.List[AuditEntry], error) {
-	before := int64(math.MaxInt64)
-	if request.Cursor != "" {
-		var err error
-		if before, err = strconv.ParseInt(request.Cursor, 10, 64); err != nil {
-			return page.List[AuditEntry]{}, refusal.Invalid("cursor", "must be the next_cursor of an earlier page")
-		}
+	before, err := request.Position(math.MaxInt64)
+	if err != nil {
+		return page.List[AuditEntry]{}, err
 	}
 	where, args := `id < $1 ORDER BY id DESC`, []any{before, request.Limit + 1}
 	if subject != "" {

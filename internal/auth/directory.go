@@ -28,6 +28,8 @@ type Directory struct {
 	// Issuer is this deployment's name in its tokens.
 	Issuer        string
 	TokenLifetime time.Duration
+	// AuthenticatorDelay is how long a first authenticator is no step-up: a stolen password could have enrolled it.
+	AuthenticatorDelay time.Duration
 }
 
 type querier interface {
@@ -59,10 +61,12 @@ func (d *Directory) Require(ctx context.Context, kind Kind, principalID id.Princ
 
 // List returns callers of one kind, oldest first. If platform is set, only its own.
 func (d *Directory) List(ctx context.Context, kind Kind, platform id.Principal, request page.Request) (page.List[Principal], error) {
-	rows, _ := d.DB.Query(ctx, `
-		SELECT `+principalColumns+` FROM principals
-		WHERE (kind, id) > ($1, $2) AND kind <= $1 AND ($3 = '' OR platform_id = $3) ORDER BY kind, id LIMIT $4`,
-		kind, request.Cursor, platform, request.Limit+1)
+	column, value := "kind", string(kind)
+	if platform != "" {
+		column, value = "platform_id", string(platform)
+	}
+	rows, _ := d.DB.Query(ctx, `SELECT `+principalColumns+` FROM principals
+		WHERE (`+column+`, id) > ($1, $2) AND `+column+` <= $1 ORDER BY `+column+`, id LIMIT $3`, value, request.Cursor, request.Limit+1)
 	found, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Principal])
 	return page.Cut(found, request.Limit, func(p Principal) string { return string(p.ID) }), err
 }
@@ -140,8 +144,9 @@ func (d *Directory) ReplaceSecret(ctx context.Context, actor audit.Actor, p Prin
 		return Credentials{}, err
 	}
 	s.Principal, err = d.change(ctx, actor, "replace_secret",
-		`UPDATE principals SET password_hash = $2, api_key_digest = $3, secret_version = secret_version + 1 WHERE id = $1`,
-		p.ID, s.passwordHash, s.keyDigest)
+		`WITH unlocked AS (DELETE FROM throttles WHERE subject = $4)
+		UPDATE principals SET password_hash = $2, api_key_digest = $3, secret_version = secret_version + 1 WHERE id = $1`,
+		p.ID, s.passwordHash, s.keyDigest, d.Keys.Fingerprint(loginSubject(p.Username)))
 	return s.Credentials, err
 }
 

@@ -77,7 +77,8 @@ func (g *Gate) Note(ctx context.Context, actor audit.Actor, route string, err er
 		if g.throttled.Allow(string(actor.ID)+actor.Address, 1) != nil {
 			return
 		}
-	case !refusal.Is(err, refusal.Unauthenticated) && !refusal.Is(err, refusal.Forbidden) && !refusal.Is(err, refusal.NotFound):
+	case !refusal.Is(err, refusal.Unauthenticated) && !refusal.Is(err, refusal.Forbidden) && !refusal.Is(err, refusal.NotFound) &&
+		!refusal.Is(err, refusal.StepUpRequired):
 		return
 	}
 	if g.audited.Allow(actor.Address, auditedPerSecond) != nil {

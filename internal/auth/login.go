@@ -41,7 +41,7 @@ func (d *Directory) Login(ctx context.Context, actor audit.Actor, username strin
 	case <-ctx.Done():
 		return Principal{}, ctx.Err()
 	}
-	err = d.guess(ctx, "login "+username, refusal.New(refusal.Unauthenticated, "password", "the username or the password is wrong"),
+	err = d.guess(ctx, loginSubject(username), refusal.New(refusal.Unauthenticated, "password", "the username or the password is wrong"),
 		func(pgx.Tx) (bool, error) { return passwordMatches(hash, password), nil })
 	<-hashing
 	if err == nil {
@@ -55,13 +55,17 @@ func (d *Directory) Login(ctx context.Context, actor audit.Actor, username strin
 	return p, err
 }
 
+func loginSubject(username string) secret.Text {
+	return secret.Text("login " + username)
+}
+
 // guess lets one guess at a subject run at a time, across processes, and none while it is locked.
 // It returns wrong if the guess was.
-func (d *Directory) guess(ctx context.Context, subject string, wrong error, right func(pgx.Tx) (bool, error)) error {
+func (d *Directory) guess(ctx context.Context, subject secret.Text, wrong error, right func(pgx.Tx) (bool, error)) error {
 	// A caller that hangs up must not escape the count.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer cancel()
-	key := d.Keys.Fingerprint(secret.Text(subject))
+	key := d.Keys.Fingerprint(subject)
 	var verdict error
 	err := pgx.BeginFunc(ctx, d.DB, func(tx pgx.Tx) error {
 		var failures int

@@ -35,12 +35,23 @@ type Token struct {
 type claims struct {
 	jwt.RegisteredClaims
 	SecretVersion int `json:"ver"`
+	// PlatformVersion is set in a token that a platform obtained, which dies with that platform's key.
+	PlatformVersion int `json:"pver,omitempty"`
 }
 
 const signingPurpose = "token signing"
 
 // Issue returns a token for a caller whose identity has been established.
 func (d *Directory) Issue(p Principal, audience Audience) (Token, error) {
+	return d.issue(p, audience, 0)
+}
+
+// IssueThrough returns a token for one of a platform's payers.
+func (d *Directory) IssueThrough(platform, payer Principal) (Token, error) {
+	return d.issue(payer, ForAPI, platform.SecretVersion)
+}
+
+func (d *Directory) issue(p Principal, audience Audience, platformVersion int) (Token, error) {
 	now, lifetime := time.Now(), d.TokenLifetime
 	if audience == ForPages {
 		lifetime = pageSessionLifetime
@@ -50,7 +61,7 @@ func (d *Directory) Issue(p Principal, audience Audience) (Token, error) {
 			Issuer: d.Issuer, Subject: string(p.ID), Audience: jwt.ClaimStrings{string(audience)},
 			IssuedAt: jwt.NewNumericDate(now), ExpiresAt: jwt.NewNumericDate(now.Add(lifetime)),
 		},
-		SecretVersion: p.SecretVersion,
+		SecretVersion: p.SecretVersion, PlatformVersion: platformVersion,
 	}).SignedString(d.Keys.Derive(signingPurpose)[0])
 	return Token{AccessToken: secret.Text(signed), TokenType: "Bearer", ExpiresIn: int(lifetime.Seconds())}, err
 }
@@ -64,6 +75,11 @@ func (d *Directory) Authenticate(ctx context.Context, credential secret.Text, au
 	} else if token, ok := d.parse(credential, audience); ok {
 		p, err = d.Get(ctx, id.Principal(token.Subject))
 		current = token.SecretVersion == p.SecretVersion && !p.Kind.HasKey()
+		if err == nil && token.PlatformVersion != 0 {
+			var platform Principal
+			platform, err = d.Get(ctx, p.Platform)
+			current = current && token.PlatformVersion == platform.SecretVersion
+		}
 	}
 	if refusal.Is(err, refusal.NotFound) || (err == nil && (p.ID == "" || p.Disabled || !current)) {
 		err = refusal.New(refusal.Unauthenticated, "Authorization", "the credential is missing, wrong, expired or withdrawn")

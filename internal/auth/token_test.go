@@ -13,6 +13,7 @@ import (
 	"github.com/tallyline/tallyline/internal/audit"
 	"github.com/tallyline/tallyline/internal/auth"
 	"github.com/tallyline/tallyline/internal/money"
+	"github.com/tallyline/tallyline/internal/refusal"
 	"github.com/tallyline/tallyline/internal/rekey"
 	"github.com/tallyline/tallyline/internal/secret"
 	"github.com/tallyline/tallyline/test/check"
@@ -89,6 +90,11 @@ func TestStepUpIsBoundToItsMovementAndSurvivesAKeyRotation(t *testing.T) {
 	check.Equal(t, "works before it is confirmed", err == nil, false)
 	_, err = d.FinishEnrolment(t.Context(), actor, code(0))
 	check.NoError(t, err)
+
+	d.AuthenticatorDelay = time.Hour
+	_, err = d.ProveStepUp(t.Context(), actor, code(30*time.Second), "pi_1", price)
+	check.Equal(t, "refused while it is new", refusal.Is(err, refusal.AuthenticatorTooNew), true)
+	d.AuthenticatorDelay = 0
 
 	for _, want := range []int{1, 0} {
 		resealed, err := rekey.All(t.Context(), d.DB, keyring(t, 2, 1))

@@ -52,7 +52,14 @@ func (d *Directory) HasAuthenticator(ctx context.Context, payer id.Principal) (h
 
 // ProveStepUp uses up a code from the payer's authenticator, or one of the recovery codes.
 func (d *Directory) ProveStepUp(ctx context.Context, payer audit.Actor, code secret.Text, movementID id.Movement, amount money.Amount) (StepUp, error) {
-	err := d.useCode(ctx, payer.ID, code)
+	var tooNew bool
+	err := d.DB.QueryRow(ctx, `SELECT EXISTS (SELECT FROM authenticators WHERE id = $1 AND enrolled_at > now() - $2::interval)`,
+		payer.ID, d.AuthenticatorDelay).Scan(&tooNew)
+	if tooNew {
+		err = refusal.New(refusal.AuthenticatorTooNew, "code", "a first authenticator counts only after %s", d.AuthenticatorDelay)
+	} else if err == nil {
+		err = d.useCode(ctx, payer.ID, code)
+	}
 	if err := cmp.Or(audit.Record(ctx, d.DB, payer, "step_up", movementID, err), err); err != nil {
 		return StepUp{}, err
 	}
@@ -94,14 +101,15 @@ func (d *Directory) FinishEnrolment(ctx context.Context, payer audit.Actor, code
 		digests[i] = normalizeCode(codes[i]).Digest()
 	}
 	// Its own count: a right code here must not clear the failures against the authenticator in use.
-	err := d.guess(ctx, "enrolment "+string(payer.ID), errWrongCode, func(tx pgx.Tx) (bool, error) {
-		step, err := d.matchingStep(ctx, tx, `SELECT sealed_pending_secret, 0 FROM authenticators WHERE id = $1 FOR UPDATE`, payer.ID, code)
+	err := d.guess(ctx, secret.Text("enrolment "+payer.ID), errWrongCode, func(tx pgx.Tx) (bool, error) {
+		step, key, err := d.matchingStep(ctx, tx, `SELECT sealed_pending_secret, 0 FROM authenticators WHERE id = $1 FOR UPDATE`, payer.ID, code)
 		if step == 0 {
 			return false, err
 		}
 		_, err = tx.Exec(ctx, `
-			UPDATE authenticators SET sealed_secret = sealed_pending_secret, sealed_pending_secret = NULL, last_step = $2, recovery_digests = $3
-			WHERE id = $1`, payer.ID, step, digests)
+			UPDATE authenticators SET sealed_secret = $4, sealed_pending_secret = NULL, last_step = $2, recovery_digests = $3,
+				enrolled_at = coalesce(enrolled_at, now())
+			WHERE id = $1`, payer.ID, step, digests, d.Keys.Seal(key, string(payer.ID)))
 		return true, err
 	})
 	return codes, cmp.Or(audit.Record(ctx, d.DB, payer, "authenticator.enrol", payer.ID, err), err)
@@ -115,8 +123,8 @@ func (d *Directory) RemoveAuthenticator(ctx context.Context, actor audit.Actor, 
 }
 
 func (d *Directory) useCode(ctx context.Context, payer id.Principal, code secret.Text) error {
-	return d.guess(ctx, "code "+string(payer), errWrongCode, func(tx pgx.Tx) (bool, error) {
-		step, err := d.matchingStep(ctx, tx, `SELECT sealed_secret, last_step FROM authenticators WHERE id = $1 FOR UPDATE`, payer, code)
+	return d.guess(ctx, secret.Text("code "+payer), errWrongCode, func(tx pgx.Tx) (bool, error) {
+		step, _, err := d.matchingStep(ctx, tx, `SELECT sealed_secret, last_step FROM authenticators WHERE id = $1 FOR UPDATE`, payer, code)
 		if err != nil {
 			return false, err
 		}
@@ -127,27 +135,27 @@ func (d *Directory) useCode(ctx context.Context, payer id.Principal, code secret
 	})
 }
 
-// matchingStep returns the unused time step, one either side of now, that code belongs to, or 0.
+// matchingStep returns the unused time step, one either side of now, that code belongs to, or 0; and the secret.
 // query reads the secret and the last step used.
-func (d *Directory) matchingStep(ctx context.Context, tx pgx.Tx, query string, payer id.Principal, code secret.Text) (int64, error) {
+func (d *Directory) matchingStep(ctx context.Context, tx pgx.Tx, query string, payer id.Principal, code secret.Text) (int64, secret.Text, error) {
 	var sealed secret.Sealed
 	var lastStep int64
 	if err := tx.QueryRow(ctx, query, payer).Scan(&sealed, &lastStep); errors.Is(err, pgx.ErrNoRows) || (err == nil && sealed == nil) {
-		return 0, nil
+		return 0, "", nil
 	} else if err != nil {
-		return 0, err
+		return 0, "", err
 	}
 	key, err := d.Keys.Open(sealed, string(payer))
 	if err != nil {
-		return 0, err
+		return 0, "", err
 	}
 	now := time.Now().Unix() / totpPeriod
 	for step := max(now-1, lastStep+1); step <= now+1; step++ {
 		if hotp.Validate(string(normalizeCode(code)), uint64(step), string(key)) { //nolint:gosec // It is positive.
-			return step, nil
+			return step, key, nil
 		}
 	}
-	return 0, nil
+	return 0, "", nil
 }
 
 // normalizeCode forgives the spaces, hyphens and lower case in which people type codes.

@@ -43,6 +43,15 @@ func NewConsent() Consent { return Consent(fresh("con")) }
 // NewPayment returns a fresh payment intent id.
 func NewPayment() Movement { return Movement(fresh("pi")) }
 
+// NewRefund returns a fresh refund id.
+func NewRefund() Movement { return Movement(fresh("re")) }
+
+// NewTransfer returns a fresh transfer id.
+func NewTransfer() Movement { return Movement(fresh("tr")) }
+
+// NewPayout returns a fresh payout id.
+func NewPayout() Movement { return Movement(fresh("po")) }
+
 // NewLink returns a fresh account link id.
 func NewLink() Link { return Link(fresh("al")) }
 

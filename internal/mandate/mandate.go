@@ -44,7 +44,7 @@ type Mandate struct {
 
 // Covers reports whether one more payment of amount is within the limits.
 func (m Mandate) Covers(b *sequencer.Batch, amount money.Minor) bool {
-	return amount <= m.MaxAmount && (m.DailyLimit == 0 || amount <= m.DailyLimit-spending.Total(b, spending.UnderMandate(m.ID, b.Now)))
+	return amount <= m.MaxAmount && (m.DailyLimit == 0 || amount <= m.DailyLimit-spending.Total(b, spending.UnderMandate(m.Link, m.Merchant, b.Now)))
 }
 
 // OnLink returns a link's live mandates, as the batch has them.

@@ -51,7 +51,7 @@ func (s *workingSet) Write(queries *pgx.Batch) {
 	for _, m := range s.changed {
 		queries.Queue(`
 			INSERT INTO mandates (id, link_id, payer_id, merchant_id, currency, max_amount_minor, daily_limit_minor, created_at, revoked_at)
-			VALUES ($1, $2, $3, $4, $5, $6, nullif($7::bigint, 0), $8, $9) ON CONFLICT (id) DO UPDATE SET revoked_at = $9`,
+			VALUES ($1, $2, $3, $4, $5, $6, nullif($7::bigint, 0), $8, $9) ON CONFLICT (id) DO UPDATE SET revoked_at = coalesce(mandates.revoked_at, $9)`,
 			m.ID, m.Link, m.Payer, m.Merchant, m.Currency, m.MaxAmount, m.DailyLimit, m.CreatedAt, m.RevokedAt)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 
 	"github.com/bojanz/currency"
 )
@@ -50,6 +51,12 @@ func (a Amount) String() string {
 		return fmt.Sprintf("%d minor units of %s", a.Minor, strconv.Quote(string(a.Currency)))
 	}
 	return major.String()
+}
+
+// Major writes the number alone, such as "12.90".
+func (a Amount) Major() string {
+	number, _, _ := strings.Cut(a.String(), " ")
+	return number
 }
 
 // Format writes the amount for people who read a language, such as "₩12,900" for "ko".

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
 
@@ -41,16 +42,7 @@ type Draft func(*sequencer.Batch) (Movement, func(), error)
 // Create commits the draft as movementID. If the request was made before, it returns the movement
 // that was created then, as it is now.
 func (e *Engine) Create(ctx context.Context, request Idempotency, movementID id.Movement, draft Draft) (m Movement, replayed bool, err error) {
-	m, err = e.submit(ctx, func(b *sequencer.Batch) (decision, error) {
-		keys := sequencer.Use[usedKeys](b)
-		if used, ok := keys.rows.Get(b, request.scope); ok {
-			if !bytes.Equal(used.fingerprint, request.fingerprint) {
-				return decision{}, refusal.New(refusal.IdempotencyConflict, "Idempotency-Key",
-					"this key was used for a different request, which made %s", used.movement)
-			}
-			existing, _ := Get(b, used.movement)
-			return decision{Result: existing}, nil
-		}
+	m, _, err = e.once(ctx, request, movementID, func(b *sequencer.Batch) (decision, error) {
 		m, alongside, err := draft(b)
 		if err != nil {
 			return decision{}, err
@@ -60,12 +52,41 @@ func (e *Engine) Create(ctx context.Context, request Idempotency, movementID id.
 			m.DueAt = m.ExpiresAt
 		}
 		created, err := e.advance(b, Movement{}, m)
-		return created.And(alongside).And(func() {
-			keys.rows.Put(request.scope, usedKey{request.fingerprint, movementID})
-			keys.added.Add(string(request.scope.caller), request.scope.key, request.fingerprint, string(movementID))
-		}), err
+		return created.And(alongside), err
 	})
+	// The id tells a repeat from our own command run again after a lost answer.
 	return m, m.ID != movementID, err
+}
+
+// UpdateOnce is Update under an idempotency key.
+func (e *Engine) UpdateOnce(ctx context.Context, request Idempotency, movementID id.Movement, edit Edit) (m Movement, replayed bool, err error) {
+	return e.once(ctx, request, movementID, e.editing(movementID, edit))
+}
+
+func (e *Engine) once(ctx context.Context, request Idempotency, movementID id.Movement, command sequencer.Command[Movement]) (Movement, bool, error) {
+	var found atomic.Bool // The sequencer may still be running the command when a caller gives up.
+	m, err := e.submit(ctx, func(b *sequencer.Batch) (decision, error) {
+		keys := sequencer.Use[usedKeys](b)
+		used, ok := keys.rows.Get(b, request.scope)
+		if found.Store(ok); !ok {
+			first, err := command(b)
+			return first.And(func() {
+				keys.rows.Put(request.scope, usedKey{request.fingerprint, movementID})
+				keys.added.Add(string(request.scope.caller), request.scope.key, request.fingerprint, string(movementID))
+			}), err
+		}
+		if !bytes.Equal(used.fingerprint, request.fingerprint) {
+			return decision{}, Conflict(used.movement)
+		}
+		existing, _ := Get(b, used.movement)
+		return decision{Result: existing}, nil
+	})
+	return m, found.Load(), err
+}
+
+// Conflict refuses a key that was used for another request, about movementID.
+func Conflict(movementID id.Movement) error {
+	return refusal.New(refusal.IdempotencyConflict, "Idempotency-Key", "this key was used for a different request, about %s", movementID)
 }
 
 type usedKey struct {

@@ -30,10 +30,13 @@ func NewEngine(db *pgxpool.Pool, seq *sequencer.Sequencer, rules Rulebook) *Engi
 type decision = sequencer.Decision[Movement]
 
 // about makes a command of a function of one existing movement.
-func about(movementID id.Movement, decide func(*sequencer.Batch, Movement) (decision, error)) sequencer.Command[Movement] {
+func (e *Engine) about(movementID id.Movement, decide func(*sequencer.Batch, Movement) (decision, error)) sequencer.Command[Movement] {
 	return func(b *sequencer.Batch) (decision, error) {
 		m, ok := Get(b, movementID)
 		if !ok {
+			if guess := e.watchers.lastSeen(movementID); guess.ID != "" {
+				_, _ = sequencer.Rehearse(b, func(b *sequencer.Batch) (decision, error) { return decide(b, guess) })
+			}
 			return decision{}, notFound(movementID)
 		}
 		return decide(b, m)
@@ -46,15 +49,23 @@ func notFound(movementID id.Movement) error {
 
 // advance decides that before becomes after.
 func (e *Engine) advance(b *sequencer.Batch, before, after Movement) (decision, error) {
-	change, err := Advance(e.rules[after.Kind], before, after, b.Now)
-	return e.decide(b, change), err
+	return Decide(b, e.rules[after.Kind], before, after)
 }
 
-func (e *Engine) decide(b *sequencer.Batch, change Change) decision {
-	return decision{Result: change.After, Posting: change.Posting, Change: func() {
+// Decide is the decision that before becomes after. Rules use it for a second movement that changes with their own.
+func Decide(b *sequencer.Batch, rules Rules, before, after Movement) (sequencer.Decision[Movement], error) {
+	change, err := Advance(rules, before, after, b.Now)
+	if err != nil {
+		return decision{}, err
+	}
+	return commit(b, rules, change)
+}
+
+func commit(b *sequencer.Batch, rules Rules, change Change) (decision, error) {
+	accompanying, err := rules.Accompany(b, change)
+	return decision{Result: change.After, Posting: change.Posting, Related: change.released, Change: func() {
 		sequencer.Use[workingSet](b).put(change)
-		e.rules[change.After.Kind].Record(b, change)
-	}}
+	}}.And(accompanying), err
 }
 
 // submit commits a command and tells the requests that wait for its movement.
@@ -64,7 +75,7 @@ func (e *Engine) submit(ctx context.Context, command sequencer.Command[Movement]
 
 // Read returns a movement with its attempts, whoever owns it.
 func (e *Engine) Read(ctx context.Context, movementID id.Movement) (Movement, error) {
-	return sequencer.SubmitIfNeeded(ctx, e.sequencer, about(movementID, func(_ *sequencer.Batch, m Movement) (decision, error) {
+	return sequencer.SubmitIfNeeded(ctx, e.sequencer, e.about(movementID, func(_ *sequencer.Batch, m Movement) (decision, error) {
 		return decision{Result: m}, nil
 	}))
 }
@@ -75,20 +86,53 @@ type Edit func(*sequencer.Batch, Movement) (Movement, func(), error)
 
 // Update commits an edit.
 func (e *Engine) Update(ctx context.Context, movementID id.Movement, edit Edit) (Movement, error) {
-	return e.submit(ctx, about(movementID, func(b *sequencer.Batch, m Movement) (decision, error) {
+	return e.submit(ctx, e.editing(movementID, edit))
+}
+
+func (e *Engine) editing(movementID id.Movement, edit Edit) sequencer.Command[Movement] {
+	return e.about(movementID, func(b *sequencer.Batch, m Movement) (decision, error) {
 		after, alongside, err := edit(b, m)
 		if err != nil {
 			return decision{}, err
 		}
 		edited, err := e.advance(b, m, after)
 		return edited.And(alongside), err
-	}))
+	})
+}
+
+// Owned returns an edit that reaches only one owner's movements of one kind.
+func Owned(owner id.Principal, kind Kind, edit func(*sequencer.Batch, Movement) (Movement, error)) Edit {
+	return func(b *sequencer.Batch, m Movement) (Movement, func(), error) {
+		if m.Owner != owner || m.Kind != kind {
+			return m, nil, notFound(m.ID)
+		}
+		after, err := edit(b, m)
+		return after, nil, err
+	}
+}
+
+// CancelUnsent cancels a movement only where it is certain that its first request has not left.
+// Cancelling again changes nothing.
+func CancelUnsent(m Movement) (Movement, error) {
+	switch {
+	case m.Status == Canceled:
+		return m, nil
+	case m.Status.Final() || !m.Step.NeedsConsent():
+		return m, refusal.New(refusal.WrongStatus, "id", "it is too late to cancel %s, which is %s", m.ID, m.Status)
+	case !m.Attempt().State.NothingSent():
+		return m, refusal.New(refusal.OutcomeUnknown, "id", "%s is with the bank, which may have moved the money; wait for its outcome", m.ID)
+	}
+	return m.Fail(Canceled, CanceledOnRequest), nil
 }
 
 // Settle records evidence, and commits what follows from it: status, posting and event.
 func (e *Engine) Settle(ctx context.Context, movementID id.Movement, evidence Evidence) (Movement, error) {
-	return e.submit(ctx, about(movementID, func(b *sequencer.Batch, m Movement) (decision, error) {
+	return e.submit(ctx, e.about(movementID, func(b *sequencer.Batch, m Movement) (decision, error) {
 		change, verdict, err := Transition(e.rules[m.Kind], m, evidence, b.Now)
-		return e.decide(b, change).And(func() { sequencer.Use[observations](b).record(m.ID, evidence, verdict, b.Now) }), err
+		if err != nil {
+			return decision{}, err
+		}
+		settled, err := commit(b, e.rules[m.Kind], change)
+		return settled.And(func() { sequencer.Use[observations](b).record(m.ID, evidence, verdict, b.Now) }), err
 	}))
 }

@@ -71,7 +71,7 @@ func (a Attempt) weigh(e Evidence, now time.Time) (Attempt, Verdict) {
 			return a, Stale
 		}
 		a.State, a.ObservedAt = Acknowledged, e.ObservedAt
-		if e.Outcome == AwaitingPayer {
+		if e.Outcome == AwaitingPayer && a.Step.NeedsConsent() { // The payer has no say in the other steps.
 			a.State = Unconfirmed
 		}
 	case NoAnswer, NotSent, TokenRejected, NoRecord:

@@ -4,12 +4,14 @@
 package movement
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/money"
+	"github.com/tallyline/tallyline/internal/secret"
 	"github.com/tallyline/tallyline/ledger"
 	"github.com/tallyline/tallyline/sequencer"
 )
@@ -17,20 +19,57 @@ import (
 // Kind is a movement's type. It is also the first part of its events' types.
 type Kind string
 
-// Payment takes money from a payer's bank account for a merchant.
-const Payment Kind = "payment_intent"
+const (
+	// Payment takes money from a payer's bank account for a merchant.
+	Payment Kind = "payment_intent"
+	// Refund gives some of a payment back.
+	Refund Kind = "refund"
+	// Transfer moves a payer's money to someone's bank account.
+	Transfer Kind = "transfer"
+	// Payout moves a merchant's balance to its bank account.
+	Payout Kind = "payout"
+)
 
 // Step names one request to a bank within a movement.
 type Step string
 
-// Debit takes money from the linked account.
-const Debit Step = "debit"
+const (
+	// Debit takes money from the linked account.
+	Debit Step = "debit"
+	// Authorize reserves money there.
+	Authorize Step = "authorize"
+	// Capture takes some or all of what was reserved, and frees the rest.
+	Capture Step = "capture"
+	// Void frees all that was reserved.
+	Void Step = "void"
+	// Credit pays money into the payee's account.
+	Credit Step = "credit"
+	// Return pays money back into the linked account.
+	Return Step = "return"
+)
+
+// NeedsConsent reports whether the step is a new claim on the payer's account. The others go ahead
+// whatever has become of the link.
+func (s Step) NeedsConsent() bool {
+	return s == Debit || s == Authorize
+}
+
+// Payee is a bank account that money goes to.
+type Payee struct {
+	Institution  id.Institution `json:"institution"`
+	MaskedNumber string         `json:"masked_account_number"`
+	// SealedNumber is sealed for the movement's id.
+	SealedNumber secret.Sealed `json:"-"`
+	// Fingerprint recognises the account without naming it.
+	Fingerprint string `json:"-"`
+}
 
 // Metadata is the owner's own notes. It is stored and returned, never interpreted.
 type Metadata map[string]string
 
-// Route is where the step in hand goes.
+// Route is the step in hand, and where it goes.
 type Route struct {
+	Step        Step           `json:"step,omitempty"`
 	Institution id.Institution `json:"institution,omitempty"`
 	Link        id.Link        `json:"link,omitempty"`
 }
@@ -55,6 +94,9 @@ type Movement struct {
 	ReturnURL string
 	Metadata  Metadata
 	CreatedAt time.Time
+	// Payment is the one that a refund gives back.
+	Payment id.Movement
+	Payee   Payee
 
 	Status  Status
 	Version int
@@ -63,8 +105,6 @@ type Movement struct {
 
 	// Try counts from 1. A payer whose bank declines at checkout may try another account.
 	Try int
-	// Step is the request in hand.
-	Step Step
 	Route
 	Attempts []Attempt
 	// ReservedAt is when this try's hold was placed, if it was. It stays after the hold has ended.
@@ -78,6 +118,12 @@ type Movement struct {
 	// LinkShared says that the owner may know the link's id.
 	LinkShared bool
 
+	// Captured is what a capture asked for, and Fee what the merchant pays for the payment.
+	Captured, Fee money.Minor
+	// Refunded has gone back, and Refunding is on its way, by Refunds refunds in all.
+	Refunded, Refunding money.Minor
+	Refunds             int
+
 	// Waits counts how often the step has had to wait; the next wait grows with it.
 	Waits int
 	// ExpiresAt is the deadline for approving and sending. It means nothing once a request has left.
@@ -89,16 +135,16 @@ type Movement struct {
 
 // Rules is what one kind of movement decides for itself.
 type Rules interface {
-	// CheckAccount says why the account cannot be used for the step in hand, or returns "".
+	// CheckAccount says why the account cannot be used for a step that needs consent, or returns "".
 	CheckAccount(*sequencer.Batch, Movement) FailureCode
-	// Authorize says why the owner has no right to the step in hand, or returns "".
+	// Authorize says why the owner has no right to such a step, or returns "".
 	Authorize(*sequencer.Batch, Movement) FailureCode
 	// Conclude moves on from a step that was executed (failure is "") or that never will be.
-	Conclude(m Movement, failure FailureCode) Movement
+	Conclude(m Movement, failure FailureCode, now time.Time) Movement
 	// Postings lists all that the ledger holds for a movement in this state. One change adds one at most.
 	Postings(Movement) []ledger.Posting
-	// Record makes the other changes that go with a movement's own: events and totals.
-	Record(*sequencer.Batch, Change)
+	// Accompany decides the other changes that go with a movement's own, such as events and totals.
+	Accompany(*sequencer.Batch, Change) (func(), error)
 }
 
 // PostingKey is the business key of one of the postings of the try in hand.
@@ -107,6 +153,45 @@ func (m Movement) PostingKey(name string) ledger.Key {
 		name += "." + strconv.Itoa(m.Try)
 	}
 	return ledger.Key(string(m.ID) + "/" + name)
+}
+
+// Hold is the posting that reserves the amount on an account, for the try in hand.
+func (m Movement) Hold(on ledger.Account) ledger.Posting {
+	return ledger.Posting{Key: m.PostingKey("hold"), Hold: ledger.Leg{Account: on, Amount: m.Amount.Minor}}
+}
+
+// Release is the posting that ends that hold, and moves nothing.
+func (m Movement) Release() ledger.Posting {
+	return ledger.Posting{Key: m.PostingKey("release"), Releases: m.PostingKey("hold")}
+}
+
+// Move is the legs that take the amount from one account to another.
+func (m Movement) Move(from, to ledger.Account) []ledger.Leg {
+	return []ledger.Leg{ledger.Debit(from, m.Amount.Minor), ledger.Credit(to, m.Amount.Minor)}
+}
+
+// Account is a ledger account in the movement's currency.
+func Account[Owner ~string](m Movement, kind ledger.Kind, owner Owner) ledger.Account {
+	return ledger.Account{Kind: kind, Owner: string(owner), Currency: m.Amount.Currency}
+}
+
+// StepAmount is what the step in hand moves: the whole amount, unless less was captured.
+func (m Movement) StepAmount() money.Amount {
+	return money.Amount{Minor: cmp.Or(m.Captured, m.Amount.Minor), Currency: m.Amount.Currency}
+}
+
+// Begin returns a copy that is ready to send its next step, and may wait for that until deadline.
+func (m Movement) Begin(step Step, now, deadline time.Time) Movement {
+	m.Step, m.Waits, m.DueAt, m.ExpiresAt = step, 0, now, deadline
+	return m.Become(m.working())
+}
+
+// working is the status of a step that is on its way.
+func (m Movement) working() Status {
+	if m.Step == Capture {
+		return Captured
+	}
+	return Processing
 }
 
 // Reserved reports whether this try has had its hold.
@@ -126,6 +211,12 @@ func (m Movement) inHand(a Attempt) bool {
 // Attempt returns the attempt at the step in hand. Its State is "" if there is none.
 func (m Movement) Attempt() Attempt {
 	return m.findAttempt(m.inHand)
+}
+
+// AttemptAt returns this try's attempt at a step.
+func (m Movement) AttemptAt(step Step) Attempt {
+	m.Step = step
+	return m.Attempt()
 }
 
 func (m Movement) findAttempt(matches func(Attempt) bool) Attempt {

@@ -1,49 +1,15 @@
 package movement
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"github.com/tallyline/tallyline/internal/database"
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/sequencer"
 )
-
-const selectMovements = `
-	SELECT id, kind, owner_id, amount_minor, currency, coalesce(order_ref, ''), coalesce(return_url, ''), metadata, created_at,
-	       status, status_version, coalesce(failure_code, ''), coalesce(action_reason, ''), coalesce(action_url, ''),
-	       step, coalesce(link_id, ''), coalesce(institution_id, ''), reserved_at, waits, expires_at, due_at, updated_at,
-	       try, coalesce(payer_id, ''), coalesce(platform_id, ''), coalesce(mandate_id, ''), coalesce(approval, ''), link_shared
-	FROM movements `
-
-// scanMovement reads a row of selectMovements. The movement has no attempts yet.
-func scanMovement(row pgx.CollectableRow) (Movement, error) {
-	var m Movement
-	err := row.Scan(&m.ID, &m.Kind, &m.Owner, &m.Amount.Minor, &m.Amount.Currency, &m.OrderRef, &m.ReturnURL, &m.Metadata, &m.CreatedAt,
-		&m.Status, &m.Version, &m.Failure, &m.Action.Reason, &m.Action.URL,
-		&m.Step, &m.Link, &m.Institution, (*zeronull.Timestamptz)(&m.ReservedAt), &m.Waits, &m.ExpiresAt, (*zeronull.Timestamptz)(&m.DueAt), &m.UpdatedAt,
-		&m.Try, &m.Payer, &m.Platform, &m.Mandate, &m.Approval, &m.LinkShared)
-	return m, err
-}
-
-// stateColumns are those that change, in the order of stateValues.
-const stateColumns = `status, status_version, failure_code, action_reason, action_url,
-	step, link_id, institution_id, reserved_at, waits, expires_at, due_at, updated_at,
-	try, payer_id, platform_id, mandate_id, approval, link_shared`
-
-const stateArrays = `$2::text[], $3::integer[], $4::text[], $5::text[], $6::text[],
-	$7::text[], $8::text[], $9::text[], $10::timestamptz[], $11::integer[], $12::timestamptz[], $13::timestamptz[], $14::timestamptz[],
-	$15::integer[], $16::text[], $17::text[], $18::text[], $19::text[], $20::boolean[]`
-
-func stateValues(m Movement) []any {
-	return []any{
-		m.ID, m.Status, m.Version, database.NullIfZero(m.Failure), database.NullIfZero(m.Action.Reason), database.NullIfZero(m.Action.URL),
-		m.Step, database.NullIfZero(m.Link), database.NullIfZero(m.Institution), database.NullIfZero(m.ReservedAt), m.Waits, m.ExpiresAt, database.NullIfZero(m.DueAt), m.UpdatedAt,
-		m.Try, database.NullIfZero(m.Payer), database.NullIfZero(m.Platform), database.NullIfZero(m.Mandate), database.NullIfZero(m.Approval), m.LinkShared,
-	}
-}
 
 // Get returns a movement as the batch has it.
 func Get(b *sequencer.Batch, movementID id.Movement) (Movement, bool) {
@@ -87,12 +53,10 @@ func (s *workingSet) Write(queries *pgx.Batch) {
 	var updated, created, attempts database.Rows
 	for movementID, stored := range s.stored {
 		m := s.rows.Peek(movementID)
-		state := stateValues(m)
 		if stored.ID == "" {
-			created.Add(append(state, m.Kind, m.Owner, m.Amount.Minor, m.Amount.Currency,
-				database.NullIfZero(m.OrderRef), database.NullIfZero(m.ReturnURL), m.Metadata, m.CreatedAt)...)
-		} else if !slices.Equal(state, stateValues(stored)) {
-			updated.Add(state...)
+			created.Add(allColumns.fields(&m)...)
+		} else if stateDiffers(stored, m) {
+			updated.Add(stateColumns.fields(&m)...)
 		}
 		for _, attempt := range m.Attempts {
 			if !slices.Contains(stored.Attempts, attempt) {
@@ -101,13 +65,12 @@ func (s *workingSet) Write(queries *pgx.Batch) {
 		}
 	}
 	// Updates go first: one may free the order that a new payment takes.
-	updated.Queue(queries, `
-		UPDATE movements m SET (`+stateColumns+`) = (SELECT `+stateColumns+` FROM (SELECT u.*) changed)
-		FROM unnest($1::text[], `+stateArrays+`) u (id, `+stateColumns+`)
-		WHERE m.id = u.id`)
-	created.Queue(queries, `
-		INSERT INTO movements (id, `+stateColumns+`, kind, owner_id, amount_minor, currency, order_ref, return_url, metadata, created_at)
-		SELECT * FROM unnest($1::text[], `+stateArrays+`,
-			$21::text[], $22::text[], $23::bigint[], $24::text[], $25::text[], $26::text[], $27::jsonb[], $28::timestamptz[])`)
+	updated.Queue(queries, updateMovements)
+	created.Queue(queries, insertMovements)
 	attempts.Queue(queries, upsertAttempts)
+}
+
+func stateDiffers(a, b Movement) bool {
+	a.Attempts, b.Attempts = nil, nil
+	return !reflect.DeepEqual(a, b)
 }

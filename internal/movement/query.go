@@ -11,6 +11,7 @@ import (
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/page"
 	"github.com/tallyline/tallyline/internal/refusal"
+	"github.com/tallyline/tallyline/internal/secret"
 )
 
 // Get returns one of an owner's movements, without its attempts. Someone else's does not exist.
@@ -27,6 +28,7 @@ func (e *Engine) Get(ctx context.Context, owner id.Principal, kind Kind, movemen
 type Filter struct {
 	Status        Status
 	OrderRef      string
+	Payment       id.Movement
 	CreatedFrom   time.Time
 	CreatedBefore time.Time
 }
@@ -46,8 +48,13 @@ func List[View any](ctx context.Context, e *Engine, owner id.Principal, kind Kin
 		args = append(args, values...)
 	}
 	if filter.OrderRef != "" {
-		// An order has few movements. Finding them first keeps the planner from walking all of the owner's.
 		and(`order_ref = $%d`, filter.OrderRef)
+	}
+	if filter.Payment != "" {
+		and(`payment_id = $%d`, filter.Payment)
+	}
+	if filter.OrderRef != "" || filter.Payment != "" {
+		// These match few rows. Finding them first keeps the planner from walking all of the owner's.
 		where = `WHERE id = ANY(ARRAY(SELECT id FROM movements ` + where + `))`
 	}
 	if filter.Status != "" {
@@ -81,4 +88,10 @@ func (e *Engine) Overdue(ctx context.Context, grace time.Duration, after Movemen
 		WHERE due_at < now() - $1::interval AND (due_at, id) > ($2, $3) ORDER BY due_at, id LIMIT $4`,
 		grace, after.DueAt, after.ID, limit)
 	return pgx.CollectRows(rows, scanMovement)
+}
+
+// SealedPayee returns the sealed number of the account that a movement pays into.
+func (e *Engine) SealedPayee(ctx context.Context, movementID id.Movement) (sealed secret.Sealed, err error) {
+	err = e.db.QueryRow(ctx, `SELECT sealed_payee_number FROM movements WHERE id = $1`, movementID).Scan(&sealed)
+	return sealed, err
 }

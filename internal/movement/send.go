@@ -36,7 +36,7 @@ func (e *Engine) Authorize(ctx context.Context, movementID id.Movement) (Movemen
 
 func (e *Engine) recheck(ctx context.Context, movementID id.Movement, passes check) (Movement, error) {
 	return e.watchers.tell(sequencer.SubmitIfNeeded(ctx, e.sequencer,
-		about(movementID, func(b *sequencer.Batch, m Movement) (decision, error) {
+		e.about(movementID, func(b *sequencer.Batch, m Movement) (decision, error) {
 			if stopped, ok := e.stop(b, m, passes); ok {
 				return e.advance(b, m, stopped)
 			}
@@ -54,14 +54,14 @@ func (e *Engine) stop(b *sequencer.Batch, m Movement, passes check) (Movement, b
 		failure = Expired
 	case next == NextSend && expired:
 		failure = NeverSent
-	case next == NextSend:
+	case next == NextSend && m.Step.NeedsConsent():
 		failure = passes(rules, b, m)
 	}
 	switch {
 	case failure == "":
 		return m, false
 	case attempt.State.NothingSent():
-		return rules.Conclude(m, failure), true
+		return rules.Conclude(m, failure, b.Now), true
 	}
 	// The first send may yet arrive, so nothing can be claimed. It is only not sent again.
 	attempt.ResendUntil = time.Time{}
@@ -83,7 +83,7 @@ func (e *Engine) OpenAttempt(ctx context.Context, movementID id.Movement, route 
 	ctx, cancel := context.WithTimeout(ctx, OpenTimeout)
 	defer cancel()
 	sender, reference := id.Unique(), Reference(id.Unique())
-	m, err := e.submit(ctx, about(movementID, func(b *sequencer.Batch, m Movement) (decision, error) {
+	m, err := e.submit(ctx, e.about(movementID, func(b *sequencer.Batch, m Movement) (decision, error) {
 		attempt := m.Attempt()
 		if attempt.Sender == sender || m.next(b.Now) != NextSend || m.Route != route {
 			return decision{Result: m}, nil
@@ -96,7 +96,7 @@ func (e *Engine) OpenAttempt(ctx context.Context, movementID id.Movement, route 
 		}
 		opened := m
 		if attempt.State == "" {
-			attempt = Attempt{Try: m.Try, Step: m.Step, Institution: m.Institution, Reference: reference, Amount: m.Amount}
+			attempt = Attempt{Try: m.Try, Step: m.Step, Institution: m.Institution, Reference: reference, Amount: m.StepAmount()}
 		}
 		if attempt.State.NothingSent() {
 			opened = opened.withAttempt(attempt.open(sender, terms, b.Now))
@@ -121,7 +121,7 @@ func (e *Engine) OpenAttempt(ctx context.Context, movementID id.Movement, route 
 
 // Postpone records that the step has to wait for its bank, unless it has waited too long.
 func (e *Engine) Postpone(ctx context.Context, movementID id.Movement) (Movement, error) {
-	return e.submit(ctx, about(movementID, func(b *sequencer.Batch, m Movement) (decision, error) {
+	return e.submit(ctx, e.about(movementID, func(b *sequencer.Batch, m Movement) (decision, error) {
 		if stopped, ok := e.stop(b, m, allChecks); ok {
 			return e.advance(b, m, stopped)
 		}

@@ -12,6 +12,8 @@ import (
 type Change struct {
 	Before, After Movement
 	Posting       *ledger.Posting
+	// released has the posting whose hold Posting ends, if any.
+	released []ledger.Posting
 }
 
 // Announces reports whether the owner hears of the change. Whoever has just created a movement knows
@@ -40,7 +42,13 @@ func Transition(rules Rules, m Movement, e Evidence, now time.Time) (Change, Ver
 		if !before.State.concluded() && (after.State == Done || after.State.atBank()) {
 			verdict = ContradictsFinal
 		}
-		return Change{Before: m, After: m}, verdict, nil
+		next := m
+		if verdict == ContradictsFinal && e.Outcome.claimsRequest() && before.Try < m.Try && !m.Status.Final() &&
+			m.Step.NeedsConsent() && m.Attempt().State.NothingSent() {
+			next = m.Fail(Failed, UnderReview) // The payer may have paid after all, so no further try goes out.
+		}
+		change, err := Advance(rules, m, next, now)
+		return change, verdict, err
 	}
 
 	next := m.withAttempt(after)
@@ -49,15 +57,15 @@ func Transition(rules Rules, m Movement, e Evidence, now time.Time) (Change, Ver
 	}
 	switch after.State {
 	case Done:
-		next = rules.Conclude(next, "")
+		next = rules.Conclude(next, "", now)
 	case Refused:
-		next = rules.Conclude(next, e.Failure)
+		next = rules.Conclude(next, e.Failure, now)
 	case Lapsed:
-		next = rules.Conclude(next, NotExecuted)
+		next = rules.Conclude(next, NotExecuted, now)
 	case InDoubt, NotOnRecord:
 		next = next.Become(Unknown).wait(now)
 	case Acknowledged, Unsent:
-		next = next.Become(Processing).wait(now)
+		next = next.Become(next.working()).wait(now)
 	case Unconfirmed:
 		if verdict == Accepted && e.Outcome == AwaitingPayer {
 			next.Status, next.Action = RequiresAuth, Action{Reason: BankConfirmation, URL: e.ConfirmationURL}
@@ -72,17 +80,20 @@ func Transition(rules Rules, m Movement, e Evidence, now time.Time) (Change, Ver
 // Advance checks a move against the table of legal ones, raises the version, and works out the posting.
 // Every write of a movement passes through it.
 func Advance(rules Rules, before, after Movement, now time.Time) (Change, error) {
-	if after.Status != before.Status {
-		if !before.Status.mayBecome(after.Status) {
-			return Change{}, fmt.Errorf("%s cannot go from %q to %q", after.ID, before.Status, after.Status)
-		}
+	if after.Status != before.Status && !before.Status.mayBecome(after.Status) {
+		return Change{}, fmt.Errorf("%s cannot go from %q to %q", after.ID, before.Status, after.Status)
+	}
+	if after.Status != before.Status || after.Refunded != before.Refunded {
 		after.Version, after.UpdatedAt = before.Version+1, now
 	}
 	if after.Status.Final() {
 		after.DueAt = time.Time{}
 	}
 	change := Change{Before: before, After: after}
-	posted := rules.Postings(before)
+	var posted []ledger.Posting
+	if before.ID != "" {
+		posted = rules.Postings(before)
+	}
 	for _, posting := range rules.Postings(after) {
 		if slices.ContainsFunc(posted, func(p ledger.Posting) bool { return p.Key == posting.Key }) {
 			continue
@@ -91,6 +102,7 @@ func Advance(rules Rules, before, after Movement, now time.Time) (Change, error)
 			return Change{}, fmt.Errorf("%s would need two postings to go from %q to %q", after.ID, before.Status, after.Status)
 		}
 		change.Posting = &posting
+		change.released = slices.DeleteFunc(slices.Clone(posted), func(p ledger.Posting) bool { return p.Key != posting.Releases })
 	}
 	return change, nil
 }

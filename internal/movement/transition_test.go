@@ -29,8 +29,8 @@ func inFlight(adjust func(*Attempt)) Movement {
 		adjust(&attempt)
 	}
 	return Movement{
-		ID: "pi_1", Kind: Payment, Owner: "mer_1", Amount: price, Status: Processing, Version: 1, Step: Debit,
-		Route: Route{Link: "al_1", Institution: "bank"}, ReservedAt: opened, Attempts: []Attempt{attempt}, ExpiresAt: opened.Add(time.Hour), DueAt: opened,
+		ID: "pi_1", Kind: Payment, Owner: "mer_1", Amount: price, Status: Processing, Version: 1,
+		Route: Route{Step: Debit, Link: "al_1", Institution: "bank"}, ReservedAt: opened, Attempts: []Attempt{attempt}, ExpiresAt: opened.Add(time.Hour), DueAt: opened,
 	}
 }
 
@@ -114,6 +114,19 @@ func TestWhatEvidenceProves(t *testing.T) {
 			check.Equal(t, "next", m.Progress(c.now).Next, c.next)
 		})
 	}
+}
+
+func TestLateSuccessOfAnEarlierTryStopsTheNext(t *testing.T) {
+	m := inFlight(func(a *Attempt) { a.Try = 1 })
+	m.Try, m.Approval = 1, ByLogin
+	declined, _, err := Transition(payment.Rules{}, m, says(FromReply, Declined, soon), soon)
+	check.NoError(t, err)
+	check.Equal(t, "after the decline", declined.After.Status, RequiresPaymentMethod)
+	late, verdict, err := Transition(payment.Rules{}, declined.After, says(FromWebhook, Executed, soon), soon)
+	check.NoError(t, err)
+	check.Equal(t, "verdict", verdict, ContradictsFinal)
+	check.Equal(t, "after the contradiction", late.After.Failure, UnderReview)
+	check.Equal(t, "can be approved", late.After.AwaitsPayer(), false)
 }
 
 func TestConsistentEvidenceConvergesInAnyOrder(t *testing.T) {

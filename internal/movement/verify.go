@@ -17,6 +17,9 @@ const verifyPage = 1000
 // Verify checks that each movement's status agrees with its attempts and its postings, and that no
 // posting up to head has lost its movement. It returns how many movements it checked.
 func Verify(ctx context.Context, db *pgxpool.Pool, rules Rulebook, head ledger.Seq) (int, error) {
+	if err := verifyRefundTotals(ctx, db); err != nil {
+		return 0, err
+	}
 	checked := 0
 	for after := id.Movement(""); ; {
 		var batch []Movement
@@ -76,10 +79,10 @@ func verifyOne(rules Rules, m Movement, posted []ledger.Posting) error {
 		return ledger.Faultf("%s is of the unknown kind %q", m.ID, m.Kind)
 	}
 	attempt := m.Attempt()
-	if !supports(attempt.State, m.Status) {
+	if !supports(attempt, m.Kind, m.Status) {
 		return ledger.Faultf("%s is %s, but its attempt at the bank is %q", m.ID, m.Status, attempt.State)
 	}
-	if attempt.State != "" && (attempt.Amount != m.Amount || attempt.Institution != m.Institution || !m.Reserved()) {
+	if attempt.State != "" && (attempt.Amount != m.StepAmount() || attempt.Institution != m.Institution || !m.Reserved()) {
 		return ledger.Faultf("%s (%s at %s, held: %t) does not match its attempt (%s at %s)",
 			m.ID, m.Amount, m.Institution, m.Reserved(), attempt.Amount, attempt.Institution)
 	}
@@ -99,17 +102,40 @@ func verifyOne(rules Rules, m Movement, posted []ledger.Posting) error {
 	return nil
 }
 
-// supports reports whether a movement can have this status while its attempt is in this state.
-func supports(state AttemptState, status Status) bool {
-	switch {
-	case state == Done:
-		return status == Succeeded
+// supports reports whether a movement can have this status with this attempt in hand.
+func supports(attempt Attempt, kind Kind, status Status) bool {
+	// A void, and the return of a transfer, are steps that undo.
+	undoes := attempt.Step == Void || (attempt.Step == Return && kind == Transfer)
+	switch state := attempt.State; {
+	case state == Done && !undoes:
+		return status.Paid()
 	case state.concluded():
 		return status.Unpaid()
 	case state.NothingSent():
-		return status != Succeeded && status != Unknown
+		return !status.Paid() && status != Unknown
 	}
 	return !status.Final()
+}
+
+// verifyRefundTotals compares what each refunded payment says of its refunds with the refunds themselves.
+func verifyRefundTotals(ctx context.Context, db *pgxpool.Pool) error {
+	for after := new(id.Movement); after != nil; {
+		var wrong *id.Movement
+		err := db.QueryRow(ctx, `
+			SELECT max(r.payment_id), min(r.payment_id) FILTER (WHERE (p.refunded_minor, p.refunding_minor) IS DISTINCT FROM (r.done, r.pending))
+			FROM (
+				SELECT payment_id, coalesce(sum(amount_minor) FILTER (WHERE status = 'SUCCEEDED'), 0) AS done,
+				       coalesce(sum(amount_minor) FILTER (WHERE due_at IS NOT NULL), 0) AS pending
+				FROM movements WHERE kind = 'refund' AND payment_id > $1 GROUP BY payment_id ORDER BY payment_id LIMIT $2) r
+			LEFT JOIN movements p ON p.id = r.payment_id`, *after, verifyPage).Scan(&after, &wrong)
+		if err != nil {
+			return err
+		}
+		if wrong != nil {
+			return ledger.Faultf("the refunded amounts of %s differ from its refunds", *wrong)
+		}
+	}
+	return nil
 }
 
 func findOrphanPosting(ctx context.Context, db *pgxpool.Pool, head ledger.Seq) error {

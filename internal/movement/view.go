@@ -35,6 +35,9 @@ type NextAction struct {
 
 // View returns the public form of the movement.
 func (m Movement) View() View {
+	if !m.Status.Unpaid() && !m.AwaitsPayer() {
+		m.Failure = "" // It waits there while a void or a return is on its way.
+	}
 	view := View{
 		ID: m.ID, Object: m.Kind, Status: m.Status, StatusVersion: m.Version,
 		AmountMinor: m.Amount.Minor, Currency: m.Amount.Currency,

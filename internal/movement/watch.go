@@ -16,6 +16,14 @@ const pollEvery = 200 * time.Millisecond
 type watchers struct {
 	mu      sync.Mutex
 	waiting map[id.Movement][]chan Movement
+	seen    map[id.Movement]Movement
+}
+
+// lastSeen may be out of date, or the zero value. It serves only to guess which rows a command will need.
+func (w *watchers) lastSeen(movementID id.Movement) Movement {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.seen[movementID]
 }
 
 // atRest reports whether waiting a moment longer is pointless.
@@ -31,6 +39,7 @@ func (w *watchers) tell(m Movement, err error) (Movement, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, updates := range w.waiting[m.ID] {
+		w.seen[m.ID] = m
 		select {
 		case updates <- m:
 		default: // The watcher's next poll finds it.
@@ -39,13 +48,15 @@ func (w *watchers) tell(m Movement, err error) (Movement, error) {
 	return m, nil
 }
 
-func (w *watchers) watch(movementID id.Movement) (updates chan Movement, stop func()) {
+func (w *watchers) watch(m Movement) (updates chan Movement, stop func()) {
+	movementID := m.ID
 	updates = make(chan Movement, 8)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.waiting == nil {
-		w.waiting = map[id.Movement][]chan Movement{}
+		w.waiting, w.seen = map[id.Movement][]chan Movement{}, map[id.Movement]Movement{}
 	}
+	w.seen[movementID] = m
 	w.waiting[movementID] = append(w.waiting[movementID], updates)
 	return updates, func() {
 		w.mu.Lock()
@@ -53,6 +64,7 @@ func (w *watchers) watch(movementID id.Movement) (updates chan Movement, stop fu
 		w.waiting[movementID] = slices.DeleteFunc(w.waiting[movementID], func(c chan Movement) bool { return c == updates })
 		if len(w.waiting[movementID]) == 0 {
 			delete(w.waiting, movementID)
+			delete(w.seen, movementID)
 		}
 	}
 }
@@ -60,7 +72,7 @@ func (w *watchers) watch(movementID id.Movement) (updates chan Movement, stop fu
 // Await calls start, and returns the latest committed state of m once it is final or needs someone,
 // or when ctx ends. If start reports that nothing will happen soon, it does not wait.
 func (e *Engine) Await(ctx context.Context, m Movement, start func() bool) Movement {
-	updates, stop := e.watchers.watch(m.ID)
+	updates, stop := e.watchers.watch(m)
 	defer stop()
 	if !start() {
 		return m

@@ -9,7 +9,6 @@ import (
 
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/page"
-	"github.com/tallyline/tallyline/internal/refusal"
 	"github.com/tallyline/tallyline/ledger"
 	"github.com/tallyline/tallyline/sequencer"
 )
@@ -19,12 +18,9 @@ const verifyPage = 50_000
 // List returns a recipient's events, oldest first. The cursor is a sequence number. Events commit in
 // that order, so a reader that follows it never skips one.
 func List(ctx context.Context, db *pgxpool.Pool, recipient id.Principal, request page.Request) (page.List[Event], error) {
-	var after int64
-	if request.Cursor != "" {
-		var err error
-		if after, err = strconv.ParseInt(request.Cursor, 10, 64); err != nil {
-			return page.List[Event]{}, refusal.Invalid("cursor", "must be a next_cursor, or an event's sequence")
-		}
+	after, err := request.Position(0)
+	if err != nil {
+		return page.List[Event]{}, err
 	}
 	// Written as a range, so that the planner cannot choose to filter everyone's events in order of seq.
 	rows, _ := db.Query(ctx, `

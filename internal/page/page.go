@@ -1,10 +1,28 @@
 // Package page is the shape that every list shares.
 package page
 
+import (
+	"strconv"
+
+	"github.com/tallyline/tallyline/internal/refusal"
+)
+
 // Request asks for Limit items after the one that Cursor names.
 type Request struct {
 	Cursor string `query:"cursor" maxLength:"512" doc:"The next_cursor of the page before."`
 	Limit  int    `query:"limit" default:"25" minimum:"1" maximum:"500"`
+}
+
+// Position reads a cursor that is a number. Without a cursor it returns start.
+func (r Request) Position(start int64) (int64, error) {
+	if r.Cursor == "" {
+		return start, nil
+	}
+	position, err := strconv.ParseInt(r.Cursor, 10, 64)
+	if err != nil {
+		return 0, refusal.Invalid("cursor", "must be the next_cursor of an earlier page of this list")
+	}
+	return position, nil
 }
 
 // List is one page.

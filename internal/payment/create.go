@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/url"
-	"time"
 
 	"github.com/tallyline/tallyline/internal/accountlink"
 	"github.com/tallyline/tallyline/internal/approval"
@@ -13,14 +12,20 @@ import (
 	"github.com/tallyline/tallyline/internal/money"
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/refusal"
+	"github.com/tallyline/tallyline/internal/terms"
 	"github.com/tallyline/tallyline/sequencer"
 )
 
 // CaptureMethod says when an authorized amount is taken.
 type CaptureMethod string
 
-// Automatic takes the money at once.
-const Automatic CaptureMethod = "AUTOMATIC"
+// Automatic takes the money at once. Manual reserves it, until the merchant captures or cancels.
+const (
+	Automatic CaptureMethod = "AUTOMATIC"
+	Manual    CaptureMethod = "MANUAL"
+)
+
+var firstStep = map[CaptureMethod]movement.Step{Automatic: movement.Debit, Manual: movement.Authorize}
 
 // Request is what a merchant asks for.
 type Request struct {
@@ -29,7 +34,7 @@ type Request struct {
 	AccountLinkID id.Link           `json:"account_link_id,omitempty" minLength:"1" maxLength:"64"`
 	AmountMinor   money.Minor       `json:"amount_minor" minimum:"1" maximum:"999999999999" doc:"In the currency's smallest unit."`
 	Currency      money.Currency    `json:"currency" example:"KRW"`
-	CaptureMethod CaptureMethod     `json:"capture_method,omitempty" enum:"AUTOMATIC" default:"AUTOMATIC"`
+	CaptureMethod CaptureMethod     `json:"capture_method,omitempty" enum:"AUTOMATIC,MANUAL" default:"AUTOMATIC"`
 	ReturnURL     string            `json:"return_url,omitempty" maxLength:"2048" doc:"Where the payer goes after checkout."`
 	Metadata      movement.Metadata `json:"metadata,omitempty" doc:"Up to 50 keys of 40 characters, with values of 500."`
 }
@@ -50,13 +55,11 @@ func (r Request) validate(merchant id.Principal) error {
 	return cmp.Or(movement.ValidateAmount(r.amount()), r.Metadata.Validate())
 }
 
-// Service creates payment intents.
+// Service creates, captures and cancels payment intents.
 type Service struct {
 	Rules
 	Engine *movement.Engine
 	Policy approval.Policy
-	// Deadline is how long a payment may wait for its payer or its bank before it is given up.
-	Deadline time.Duration
 }
 
 // Create records a payment intent. The caller starts its workflow, unless it was replayed.
@@ -77,7 +80,8 @@ func (s Service) Create(ctx context.Context, merchant id.Principal, idempotencyK
 		m, err := s.admit(b, movement.Movement{
 			ID: paymentID, Kind: movement.Payment, Owner: merchant, Amount: request.amount(), OrderRef: request.OrderRef,
 			ReturnURL: request.ReturnURL, Metadata: request.Metadata,
-			Step: movement.Debit, Route: movement.Route{Link: request.AccountLinkID}, ExpiresAt: b.Now.Add(s.Deadline),
+			Fee:   terms.Of(b, merchant, request.Currency).Fee(request.AmountMinor),
+			Route: movement.Route{Step: firstStep[request.CaptureMethod], Link: request.AccountLinkID}, ExpiresAt: b.Now.Add(s.Deadline),
 		})
 		return m, func() { orders.rows.Put(order, paymentID) }, cmp.Or(taken, err)
 	})
@@ -98,7 +102,7 @@ func (s Service) admit(b *sequencer.Batch, m movement.Movement) (movement.Moveme
 	}
 	m = approval.From(m, link)
 	m.LinkShared = true
-	if hindrance := approval.CheckLink(b, m); hindrance != "" {
+	if hindrance := s.CheckAccount(b, m); hindrance != "" {
 		return m.Fail(movement.Failed, hindrance), nil
 	}
 	mandated := m

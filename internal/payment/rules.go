@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tallyline/tallyline/internal/approval"
+	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/outbox"
 	"github.com/tallyline/tallyline/ledger"
@@ -18,67 +19,79 @@ const maxTries = 5
 type Rules struct {
 	// PublicURL is where payers reach the product.
 	PublicURL string
+	// Deadline is how long a step may wait for its payer or its bank before it is given up.
+	Deadline time.Duration
+	// AuthorizationLifetime is how long an authorized payment may wait for its capture.
+	AuthorizationLifetime time.Duration
+	approval.Consent
 }
 
-// CheckAccount implements movement.Rules.
-func (Rules) CheckAccount(b *sequencer.Batch, m movement.Movement) movement.FailureCode {
-	return approval.CheckLink(b, m)
-}
-
-// Authorize implements movement.Rules.
-func (Rules) Authorize(b *sequencer.Batch, m movement.Movement) movement.FailureCode {
-	return approval.CheckAgreement(b, m)
-}
-
-// Conclude ends the payment with its one step, the debit. A payer who approved it at checkout is still
-// there, so a decline goes back to the choice of account, under the same id.
-func (r Rules) Conclude(m movement.Movement, failure movement.FailureCode) movement.Movement {
+// Conclude moves on from a debit, or from an authorization and then its capture or void.
+func (r Rules) Conclude(m movement.Movement, failure movement.FailureCode, now time.Time) movement.Movement {
 	switch {
+	case m.Step == movement.Void:
+		// Whatever the bank says, nothing will be captured, and the authorization lapses there by itself.
+		return m.Become(movement.Canceled)
+	case m.Status == movement.Authorized:
+		return r.void(m, movement.AuthorizationExpired, now)
+	case failure == "" && m.Step == movement.Authorize:
+		m = m.Begin(movement.Capture, now, now.Add(r.AuthorizationLifetime)).Become(movement.Authorized)
+		m.DueAt = m.ExpiresAt
+		return m
 	case failure == "":
 		return m.Become(movement.Succeeded)
 	case failure == movement.Expired:
 		return m.Fail(movement.Canceled, failure)
-	case m.Approval == "" || m.Try >= maxTries || failure == movement.NeverSent:
+	case m.Approval == "" || m.Step == movement.Capture || m.Try >= maxTries || failure == movement.NeverSent || failure == movement.MerchantDisabled:
 		return m.Fail(movement.Failed, failure)
 	}
+	// A payer who approved at checkout is still there, and may choose another account under the same id.
 	m.Try, m.ReservedAt, m.Approval, m.Failure, m.DueAt = m.Try+1, time.Time{}, "", failure, m.ExpiresAt
 	return approval.Ask(m, movement.RequiresPaymentMethod, movement.TryAnother, r.PublicURL)
 }
 
+func (r Rules) void(m movement.Movement, why movement.FailureCode, now time.Time) movement.Movement {
+	m.Failure = why
+	return m.Begin(movement.Void, now, now.Add(r.Deadline))
+}
+
+// SettleKey names the posting that a payment's refunds reverse.
+func SettleKey(paymentID id.Movement) ledger.Key {
+	return ledger.Key(paymentID + "/settle")
+}
+
 // Postings holds the amount on the payer's account while the debit is in flight. Success moves it
-// into our account at the payer's bank, owed to the merchant.
+// into our account at the payer's bank, owed to the merchant less the fee.
 func (Rules) Postings(m movement.Movement) (postings []ledger.Posting) {
-	release := func(try movement.Movement) ledger.Posting {
-		return ledger.Posting{Key: try.PostingKey("release"), Releases: try.PostingKey("hold")}
-	}
 	for earlier := m; earlier.Try > 1; {
 		earlier.Try--
-		postings = append(postings, release(earlier))
+		postings = append(postings, earlier.Release())
 	}
 	if !m.Reserved() {
 		return postings
 	}
-	account := func(kind ledger.Kind, owner string) ledger.Account {
-		return ledger.Account{Kind: kind, Owner: owner, Currency: m.Amount.Currency}
-	}
-	hold := ledger.Posting{Key: m.PostingKey("hold"), Hold: ledger.Leg{Account: account(ledger.Payer, string(m.Link)), Amount: m.Amount.Minor}}
+	hold := approval.Hold(m)
 	switch {
-	case m.Status == movement.Succeeded:
-		return append(postings, hold, ledger.Posting{Key: m.PostingKey("settle"), Releases: hold.Key, Legs: []ledger.Leg{
-			ledger.Debit(account(ledger.Bank, string(m.Institution)), m.Amount.Minor),
-			ledger.Credit(account(ledger.Merchant, string(m.Owner)), m.Amount.Minor),
-		}})
+	case m.Status.Paid():
+		amount, merchant := m.StepAmount().Minor, movement.Account(m, ledger.Merchant, m.Owner)
+		legs := []ledger.Leg{ledger.Debit(movement.Account(m, ledger.Bank, m.Institution), amount), ledger.Credit(merchant, amount)}
+		if m.Fee > 0 {
+			legs = append(legs, ledger.Debit(merchant, m.Fee), ledger.Credit(movement.Account(m, ledger.Fees, m.Owner), m.Fee))
+		}
+		return append(postings, hold, ledger.Posting{Key: SettleKey(m.ID), Releases: hold.Key, Legs: legs})
 	case m.Status.Unpaid():
-		return append(postings, hold, release(m))
+		return append(postings, hold, m.Release())
 	}
 	return append(postings, hold)
 }
 
-// Record counts the debit, and tells the merchant and the payer's platform of a new status.
-func (Rules) Record(b *sequencer.Batch, change movement.Change) {
-	approval.Count(b, change)
-	if m := change.After; change.Announces() {
-		outbox.Publish(b, m.Owner, m.EventType(), View(m))
-		outbox.Publish(b, m.Platform, m.EventType(), platformView(m))
-	}
+// Accompany counts the debit, and tells the merchant and the payer's platform of a new status.
+func (Rules) Accompany(b *sequencer.Batch, change movement.Change) (func(), error) {
+	return func() {
+		approval.Count(b, change)
+		if m := change.After; change.Announces() {
+			outbox.Publish(b, m.Owner, m.EventType(), View(m))
+			outbox.Publish(b, m.Platform, m.EventType(), platformView(m))
+		}
+	}, nil
 }

@@ -107,11 +107,13 @@ type Party struct {
 	Token secret.Text
 	// MustConfirm has the bank ask the payer first.
 	MustConfirm bool
+	// Authorization stands in for the account in a capture or a void.
+	Authorization movement.Reference
 }
 
-// Debit sends the attempt's request, once. A decline is a healthy answer.
-func (p *Permit) Debit(ctx context.Context, attempt movement.Attempt, party Party) movement.Evidence {
-	evidence := p.bank.connector.debit(ctx, attempt, party)
+// Send sends the attempt's request, once. A decline is a healthy answer.
+func (p *Permit) Send(ctx context.Context, attempt movement.Attempt, party Party) movement.Evidence {
+	evidence := p.bank.connector.send(ctx, attempt, party)
 	p.outcome = nil
 	if evidence.Outcome == movement.NoAnswer || evidence.Outcome == movement.NotSent {
 		p.outcome = errNoAnswer

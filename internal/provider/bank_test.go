@@ -18,7 +18,7 @@ import (
 	"github.com/tallyline/tallyline/test/check"
 )
 
-var attempt = movement.Attempt{Institution: "bank", Reference: "REF", Amount: money.Amount{Minor: 100, Currency: "KRW"}, Sends: 1, ExpiresAt: time.Now().Add(time.Hour)}
+var attempt = movement.Attempt{Step: movement.Debit, Institution: "bank", Reference: "REF", Amount: money.Amount{Minor: 100, Currency: "KRW"}, Sends: 1, ExpiresAt: time.Now().Add(time.Hour)}
 
 func reporting(status string) string {
 	return fmt.Sprintf(`{"reference":"REF","status":%q,"amount_minor":100,"currency":"KRW","observed_at":"2027-03-01T09:00:00Z"}`, status)
@@ -45,7 +45,7 @@ func send(t *testing.T, bank *provider.Bank) movement.Evidence {
 	permit, ok := bank.Reserve(t.Context(), provider.SlowLane)
 	check.Equal(t, "got a permit", ok, true)
 	defer permit.Release()
-	return permit.Debit(t.Context(), attempt, provider.Party{AccountNumber: "110420075301"})
+	return permit.Send(t.Context(), attempt, provider.Party{AccountNumber: "110420075301"})
 }
 
 func TestOnlyAWellFormedReportIsAnAnswer(t *testing.T) {

@@ -46,13 +46,14 @@ func newConnector(institution Institution) *connector {
 	}}
 }
 
-// debit carries its reference in the body. With an Idempotency-Key header, net/http would resend the
+// send carries its reference in the body. With an Idempotency-Key header, net/http would resend the
 // POST by itself whenever a reused connection died, and a bank that does not deduplicate would pay twice.
-func (c *connector) debit(ctx context.Context, attempt movement.Attempt, party Party) movement.Evidence {
+func (c *connector) send(ctx context.Context, attempt movement.Attempt, party Party) movement.Evidence {
 	evidence := newEvidence(movement.FromReply, attempt)
-	body, err := json.Marshal(debitRequest{
+	body, err := json.Marshal(instruction{
 		Reference: attempt.Reference, AccountNumber: party.AccountNumber, AccessToken: party.Token, Confirm: party.MustConfirm,
-		AmountMinor: attempt.Amount.Minor, Currency: attempt.Amount.Currency, ExpiresAt: attempt.ExpiresAt,
+		Authorization: party.Authorization,
+		AmountMinor:   attempt.Amount.Minor, Currency: attempt.Amount.Currency, ExpiresAt: attempt.ExpiresAt,
 	})
 	if err != nil {
 		return notSent(attempt, "the request could not be encoded")
@@ -62,7 +63,7 @@ func (c *connector) debit(ctx context.Context, attempt movement.Attempt, party P
 	}
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
-	evidence = c.observe(ctx, evidence, http.MethodPost, "/v1/debits", body)
+	evidence = c.observe(ctx, evidence, http.MethodPost, pathByStep[attempt.Step], body)
 	if !connected.Load() {
 		return notSent(attempt, "no connection to the bank")
 	}

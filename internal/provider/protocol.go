@@ -20,13 +20,20 @@ const (
 	maxURLLength       = 2048
 )
 
-type debitRequest struct {
+// pathByStep is where each step is sent. To a bank, a return is a credit like any other.
+var pathByStep = map[movement.Step]string{
+	movement.Debit: "/v1/debits", movement.Authorize: "/v1/authorizations", movement.Capture: "/v1/captures",
+	movement.Void: "/v1/voids", movement.Credit: "/v1/credits", movement.Return: "/v1/credits",
+}
+
+type instruction struct {
 	Reference     movement.Reference `json:"reference"`
-	AccountNumber secret.Text        `json:"account_number"`
+	AccountNumber secret.Text        `json:"account_number,omitzero"`
+	Authorization movement.Reference `json:"authorization_reference,omitzero"`
 	AmountMinor   money.Minor        `json:"amount_minor"`
 	Currency      money.Currency     `json:"currency"`
 	ExpiresAt     time.Time          `json:"expires_at"`
-	AccessToken   secret.Text        `json:"access_token"`
+	AccessToken   secret.Text        `json:"access_token,omitzero"`
 	Confirm       bool               `json:"confirm_with_payer,omitzero"`
 }
 
@@ -55,6 +62,7 @@ var declineCodes = map[string]movement.FailureCode{
 	"account_closed":     movement.AccountClosed,
 	"limit_exceeded":     movement.LimitExceeded,
 	"payer_declined":     movement.PayerDeclined,
+	"unknown_account":    movement.AccountNotFound,
 	"expired":            movement.NotExecuted,
 }
 

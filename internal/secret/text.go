@@ -27,3 +27,8 @@ func (Text) String() string { return redacted }
 
 // LogValue implements slog.LogValuer.
 func (Text) LogValue() slog.Value { return slog.StringValue(redacted) }
+
+// Mask keeps the last four characters of an account number, and fewer of a short one.
+func (t Text) Mask() string {
+	return "••••" + string(t[len(t)-min(4, len(t)/2):])
+}

@@ -26,12 +26,12 @@ func ByPayer(payer id.Principal, currency money.Currency, at time.Time) Scope {
 	return Scope(string(payer) + " " + string(currency) + " " + day(at))
 }
 
-// UnderMandate is what a merchant took under a mandate on the UTC day of at.
-func UnderMandate(mandate id.Mandate, at time.Time) Scope {
-	return Scope(string(mandate) + " " + day(at))
+// UnderMandate is what a merchant took from a link on the UTC day of at, under one mandate or its successor.
+func UnderMandate(link id.Link, merchant id.Principal, at time.Time) Scope {
+	return Scope(string(link) + " " + string(merchant) + " " + day(at))
 }
 
-// ToPayee is all that a payer ever paid one payee in one currency.
+// ToPayee is all that a payer ever paid one payee in one currency. It counts successes only.
 func ToPayee(payer id.Principal, currency money.Currency, payee string) Scope {
 	return Scope(string(payer) + " " + string(currency) + " to " + payee)
 }

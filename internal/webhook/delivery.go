@@ -43,11 +43,12 @@ type delivery struct {
 	Event           sequencer.EventSeq
 	Endpoint        id.Endpoint
 	Attempt         int
-	CreatedAt       time.Time
+	QueuedAt        time.Time
 	EventID         id.Event
 	Body            string
 	URL             string
 	Secret          secret.Sealed
+	PreviousSecret  secret.Sealed
 	EndpointDeleted bool
 }
 
@@ -66,25 +67,42 @@ func (d delivery) conclude(err error, now time.Time) result {
 	}
 	// The text may quote the receiver, and the database takes neither NUL nor broken UTF-8.
 	failure := strings.Trim(strconv.QuoteToASCII(fmt.Sprintf("%.200s", err)), `"`)
-	if now.Sub(d.CreatedAt) >= retryFor {
+	if now.Sub(d.QueuedAt) >= retryFor {
 		return result{delivery: d, state: Dead, failure: failure}
 	}
-	wait := min(firstRetry<<min(d.Attempt-1, 20), maxRetry)
+	// Waiting as long again as it has waited so far makes the waits grow.
+	wait := min(max(now.Sub(d.QueuedAt), firstRetry), maxRetry)
 	jittered := wait/2 + rand.N(wait/2) //nolint:gosec // Jitter needs no secrecy.
 	return result{delivery: d, state: Pending, retryAt: now.Add(jittered), failure: failure}
 }
 
+// sign lists one signature per valid secret, as Standard Webhooks provides for a rotation.
+func (d delivery) sign(keys *secret.Keyring, now time.Time) (string, error) {
+	var signatures []string
+	for _, sealed := range []secret.Sealed{d.Secret, d.PreviousSecret} {
+		if sealed == nil {
+			continue
+		}
+		signingSecret, err := keys.Open(sealed, string(d.Endpoint))
+		if err != nil {
+			return "", err
+		}
+		signer, err := standardwebhooks.NewWebhook(string(signingSecret))
+		if err != nil {
+			return "", err
+		}
+		signature, err := signer.Sign(string(d.EventID), now, []byte(d.Body))
+		if err != nil {
+			return "", err
+		}
+		signatures = append(signatures, signature)
+	}
+	return strings.Join(signatures, " "), nil
+}
+
 func (d delivery) send(ctx context.Context, client *http.Client, keys *secret.Keyring) error {
-	signingSecret, err := keys.Open(d.Secret, string(d.Endpoint))
-	if err != nil {
-		return err
-	}
-	signer, err := standardwebhooks.NewWebhook(string(signingSecret))
-	if err != nil {
-		return err
-	}
 	now := time.Now()
-	signature, err := signer.Sign(string(d.EventID), now, []byte(d.Body))
+	signature, err := d.sign(keys, now)
 	if err != nil {
 		return err
 	}

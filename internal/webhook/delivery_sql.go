@@ -32,7 +32,8 @@ const claimDue = `
 			LIMIT $4))
 		RETURNING *
 	)
-	SELECT c.event_seq, c.endpoint_id, c.attempts, c.created_at, e.id, e.body, p.url, p.sealed_secret, p.deleted_at IS NOT NULL
+	SELECT c.event_seq, c.endpoint_id, c.attempts, c.queued_at, e.id, e.body, p.url, p.sealed_secret,
+	       CASE WHEN p.previous_until > now() THEN p.sealed_previous_secret END, p.deleted_at IS NOT NULL
 	FROM claimed c JOIN events e ON e.seq = c.event_seq JOIN webhook_endpoints p ON p.id = c.endpoint_id`
 
 // exchange stores results and claims more deliveries, in one round trip.
@@ -45,7 +46,8 @@ func exchange(ctx context.Context, db *pgxpool.Pool, results []result, inFlight 
 		rows.Add(int64(r.Event), r.Endpoint, r.Attempt, r.state, database.NullIfZero(r.retryAt), database.NullIfZero(r.failure))
 	}
 	rows.Queue(queries, `
-		UPDATE deliveries d SET state = r.state, due_at = r.due_at, last_error = r.failure
+		UPDATE deliveries d SET state = r.state, due_at = r.due_at, tried_at = now(), failures = CASE WHEN r.failure IS NULL THEN d.failures
+			ELSE (jsonb_build_object('at', now(), 'error', r.failure) || d.failures) - 50 END
 		FROM unnest($1::bigint[], $2::text[], $3::integer[], $4::text[], $5::timestamptz[], $6::text[])
 			r (event_seq, endpoint_id, attempt, state, due_at, failure)
 		WHERE d.event_seq = r.event_seq AND d.endpoint_id = r.endpoint_id AND d.attempts = r.attempt`)

@@ -5,6 +5,8 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/base64"
+	"errors"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -15,7 +17,13 @@ import (
 	"github.com/tallyline/tallyline/internal/secret"
 )
 
-const maxEndpointsPerOwner = 16
+const (
+	maxEndpointsPerOwner = 16
+	// rotationOverlap is how long a replaced secret goes on signing.
+	rotationOverlap = 24 * time.Hour
+)
+
+var errNoEndpoint = refusal.New(refusal.NotFound, "id", "there is no such endpoint")
 
 // Endpoint receives all of its owner's events from its creation on.
 type Endpoint struct {
@@ -71,12 +79,33 @@ func (s Endpoints) List(ctx context.Context, owner id.Principal) ([]Endpoint, er
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Endpoint])
 }
 
+// RotateSecret returns the endpoint with a new secret.
+func (s Endpoints) RotateSecret(ctx context.Context, owner id.Principal, endpointID id.Endpoint) (Endpoint, error) {
+	endpoint := Endpoint{ID: endpointID, Secret: newSigningSecret()}
+	err := s.DB.QueryRow(ctx, `
+		UPDATE webhook_endpoints SET sealed_secret = $3, sealed_previous_secret = sealed_secret, previous_until = now() + $4
+		WHERE id = $1 AND owner_id = $2 AND deleted_at IS NULL RETURNING url, created_at`,
+		endpointID, owner, s.Keys.Seal(endpoint.Secret, string(endpointID)), rotationOverlap).Scan(&endpoint.URL, &endpoint.CreatedAt)
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = errNoEndpoint
+	}
+	return endpoint, err
+}
+
+func (s Endpoints) checkOwner(ctx context.Context, owner id.Principal, endpointID id.Endpoint) error {
+	endpoints, err := s.List(ctx, owner)
+	if err == nil && !slices.ContainsFunc(endpoints, func(e Endpoint) bool { return e.ID == endpointID }) {
+		return errNoEndpoint
+	}
+	return err
+}
+
 // Delete stops deliveries to an endpoint, also those that are pending.
 func (s Endpoints) Delete(ctx context.Context, owner id.Principal, endpointID id.Endpoint) error {
 	deleted, err := s.DB.Exec(ctx, `
 		UPDATE webhook_endpoints SET deleted_at = now() WHERE id = $1 AND owner_id = $2 AND deleted_at IS NULL`, endpointID, owner)
 	if err == nil && deleted.RowsAffected() == 0 {
-		return refusal.New(refusal.NotFound, "id", "there is no such endpoint")
+		return errNoEndpoint
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package webhook_test
 import (
 	"context"
 	"encoding/base64"
+	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
@@ -18,6 +19,7 @@ import (
 
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/outbox"
+	"github.com/tallyline/tallyline/internal/page"
 	"github.com/tallyline/tallyline/internal/secret"
 	"github.com/tallyline/tallyline/internal/webhook"
 	"github.com/tallyline/tallyline/sequencer"
@@ -116,16 +118,27 @@ func TestDeliveryIsSignedAndRetriedUnderOneID(t *testing.T) {
 			w.WriteHeader(http.StatusInternalServerError)
 		}
 	})
+	rotated, err := f.RotateSecret(t.Context(), f.owner, endpoint.ID)
+	check.NoError(t, err)
 	f.dispatch(loopback)
 	f.publish(1)
 	f.await(1, `state = 'DELIVERED' AND attempts = 2`)
 
-	verifier, err := standardwebhooks.NewWebhook(string(endpoint.Secret))
+	retired, err := standardwebhooks.NewWebhook(string(endpoint.Secret))
+	check.NoError(t, err)
+	verifier, err := standardwebhooks.NewWebhook(string(rotated.Secret))
 	check.NoError(t, err)
 	first, second := <-tries, <-tries
 	check.NoError(t, verifier.Verify(second.body, second.header))
+	check.NoError(t, retired.Verify(second.body, second.header))
 	check.Equal(t, "id", second.header.Get("webhook-id"), first.header.Get("webhook-id"))
 	check.Equal(t, "a changed body verifies", verifier.Verify(append(second.body, ' '), second.header) == nil, false)
+
+	pgtest.Exec(t, f.DB, `UPDATE webhook_endpoints SET previous_until = now()`)
+	f.publish(1)
+	later := <-tries
+	check.NoError(t, verifier.Verify(later.body, later.header))
+	check.Equal(t, "the old secret verifies after the overlap", retired.Verify(later.body, later.header) == nil, false)
 }
 
 func TestHangingEndpointDelaysNoOtherAndTwoDispatchersShareTheWork(t *testing.T) {
@@ -140,13 +153,32 @@ func TestHangingEndpointDelaysNoOtherAndTwoDispatchersShareTheWork(t *testing.T)
 	check.Equal(t, "received", received.Load(), 500)
 }
 
-func TestDeliveryDiesAfterThreeDays(t *testing.T) {
+func TestDeliveryDiesAfterThreeDaysAndCanBeResent(t *testing.T) {
 	f := setUp(t)
-	f.listen(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) })
+	var repaired atomic.Bool
+	endpoint := f.listen(func(w http.ResponseWriter, _ *http.Request) {
+		if !repaired.Load() {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	})
 	f.publish(2)
-	pgtest.Exec(t, f.DB, `UPDATE deliveries SET created_at = now() - (70 + 1.5 * event_seq) * interval '1 hour'`)
+	pgtest.Exec(t, f.DB, `UPDATE deliveries SET queued_at = now() - (70 + 1.5 * event_seq) * interval '1 hour'`)
 	f.dispatch(loopback)
-	f.await(2, `last_error = 'HTTP status 503' AND state = CASE event_seq WHEN 1 THEN 'PENDING' ELSE 'DEAD' END`)
+	f.await(2, `failures -> 0 ->> 'error' = 'HTTP status 503' AND state = CASE event_seq WHEN 1 THEN 'PENDING' ELSE 'DEAD' END`)
+
+	log, err := f.Deliveries(t.Context(), f.owner, endpoint.ID, false, page.Request{Limit: 10})
+	check.NoError(t, err)
+	dead, err := f.Deliveries(t.Context(), f.owner, endpoint.ID, true, page.Request{Limit: 10})
+	check.NoError(t, err)
+	check.Equal(t, "log", fmt.Sprint(len(log.Data), len(dead.Data), dead.Data[0].Failures[0].Error), "2 1HTTP status 503")
+
+	repaired.Store(true)
+	for delivered, event := range []id.Event{"", log.Data[1].EventID} {
+		queued, err := f.Resend(t.Context(), f.owner, endpoint.ID, event)
+		check.NoError(t, err)
+		check.Equal(t, "queued", queued, 1)
+		f.await(delivered+1, `state = 'DELIVERED'`)
+	}
 }
 
 func TestGuardHoldsAtDialTime(t *testing.T) {
@@ -157,7 +189,7 @@ func TestGuardHoldsAtDialTime(t *testing.T) {
 	check.NoError(t, err)
 	f.dispatch(webhook.Guard{})
 	f.publish(1)
-	f.await(2, `last_error LIKE '%are not allowed%'`)
+	f.await(2, `failures -> 0 ->> 'error' LIKE '%are not allowed%'`)
 	check.Equal(t, "reached", reached.Load(), 0)
 }
 
@@ -169,6 +201,6 @@ func TestRedirectIsNotFollowedAndADeletedEndpointGetsNothing(t *testing.T) {
 	f.publish(1)
 	check.NoError(t, f.Delete(t.Context(), f.owner, deleted.ID))
 	f.dispatch(loopback)
-	f.await(2, `state = 'DROPPED' OR last_error = 'HTTP status 307'`)
+	f.await(2, `state = 'DROPPED' OR failures -> 0 ->> 'error' = 'HTTP status 307'`)
 	check.Equal(t, "reached", reached.Load(), 0)
 }

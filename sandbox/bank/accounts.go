@@ -21,7 +21,7 @@ func (b *Bank) consent(r *http.Request) (any, error) {
 		account, _ := accountNamed(name)
 		accounts = append(accounts, map[string]string{"id": name, "name": name, "number": account.Number, "currency": account.Currency})
 	}
-	return map[string]any{"consent_id": grant.ID, "expires_at": grant.ExpiresAt, "scopes": grant.Scopes, "accounts": accounts}, nil
+	return map[string]any{"consent_id": grant.ID, "holder_name": grant.Holder, "expires_at": grant.ExpiresAt, "scopes": grant.Scopes, "accounts": accounts}, nil
 }
 
 func (b *Bank) permitted(r *http.Request, scope string) (Statement, error) {

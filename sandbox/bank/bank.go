@@ -119,7 +119,10 @@ func (b *Bank) SetFaults(faults Faults) error {
 
 func (b *Bank) routes() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("POST /v1/debits", b.api(b.asClient(b.debit)))
+	for path, op := range map[string]operation{"debits": debit, "authorizations": authorize, "captures": capture, "voids": void, "credits": credit} {
+		mux.Handle("POST /v1/"+path, b.api(b.asClient(b.instruct(op))))
+	}
+	mux.Handle("POST /v1/payee-checks", b.api(b.asClient(b.checkPayee)))
 	mux.Handle("GET /v1/requests/{reference}", b.api(b.asClient(b.query)))
 	mux.Handle("GET /v1/consent", b.api(b.consent))
 	mux.Handle("GET /v1/accounts/{account}/balance", b.api(b.balance))

@@ -15,16 +15,29 @@ const (
 	notFound      status = "not_found"
 )
 
-// request is a line of the books: a request, and where it stands. The amount is negative for a debit.
+type operation string
+
+const (
+	debit     operation = "debit"
+	authorize operation = "authorize"
+	capture   operation = "capture"
+	void      operation = "void"
+	credit    operation = "credit"
+)
+
+// request is a line of the books: a request, and where it stands.
 type request struct {
-	Reference   string    `json:"reference"`
-	Account     string    `json:"account"`
-	AmountMinor int64     `json:"amount_minor"`
-	Currency    string    `json:"currency"`
-	Status      status    `json:"status"`
-	DeclineCode string    `json:"decline_code,omitempty"`
-	ExpiresAt   time.Time `json:"expires_at,omitzero"`
-	At          time.Time `json:"at"`
+	Reference string    `json:"reference"`
+	Operation operation `json:"operation"`
+	// Authorization is the reference that a capture or a void ends.
+	Authorization string    `json:"authorization,omitempty"`
+	Account       string    `json:"account"`
+	AmountMinor   int64     `json:"amount_minor"`
+	Currency      string    `json:"currency"`
+	Status        status    `json:"status"`
+	DeclineCode   string    `json:"decline_code,omitempty"`
+	ExpiresAt     time.Time `json:"expires_at,omitzero"`
+	At            time.Time `json:"at"`
 }
 
 func (r request) open() bool {
@@ -45,9 +58,10 @@ type Movement struct {
 
 // Statement is an account's whole history.
 type Statement struct {
-	BalanceMinor int64      `json:"balance_minor"`
-	Currency     string     `json:"currency"`
-	Movements    []Movement `json:"movements"`
+	BalanceMinor  int64      `json:"balance_minor"`
+	ReservedMinor int64      `json:"reserved_minor"`
+	Currency      string     `json:"currency"`
+	Movements     []Movement `json:"movements"`
 }
 
 // books is one bank's memory.
@@ -57,10 +71,13 @@ type books struct {
 	requests  map[string]request
 	movements map[string][]Movement
 	moved     map[string]int64
+	// reserved is by account, and authorized by the reference of each authorization that is still open.
+	reserved, authorized map[string]int64
 }
 
 func openBooks(path string) (*books, error) {
 	b := &books{requests: map[string]request{}, movements: map[string][]Movement{}, moved: map[string]int64{}}
+	b.reserved, b.authorized = map[string]int64{}, map[string]int64{}
 	var err error
 	b.journal, err = openJournal(path, b.apply)
 	return b, err
@@ -71,9 +88,18 @@ func (b *books) apply(r request) {
 	if b.requests[r.Reference].Status != executed {
 		b.requests[r.Reference] = r
 	}
-	if r.Status == executed {
-		b.moved[r.Account] += r.AmountMinor
-		b.movements[r.Account] = append(b.movements[r.Account], Movement{r.Reference, r.AmountMinor, r.At})
+	if r.Status != executed {
+		return
+	}
+	b.reserved[r.Account] -= b.authorized[r.Authorization]
+	delete(b.authorized, r.Authorization)
+	if r.Operation == authorize {
+		b.reserved[r.Account] += r.AmountMinor
+		b.authorized[r.Reference] = r.AmountMinor
+	}
+	if change := map[operation]int64{debit: -1, capture: -1, credit: 1}[r.Operation] * r.AmountMinor; change != 0 {
+		b.moved[r.Account] += change
+		b.movements[r.Account] = append(b.movements[r.Account], Movement{r.Reference, change, r.At})
 	}
 }
 
@@ -109,11 +135,18 @@ func (b *books) update(reference string, decide func(onRecord request, now time.
 // execute moves the money if there is enough. Call it from update's decide.
 func (b *books) execute(r request) request {
 	account, _ := accountNamed(r.Account)
-	if account.opening+b.moved[r.Account]+r.AmountMinor < 0 {
+	if (r.Operation == debit || r.Operation == authorize) && account.opening+b.moved[r.Account]-b.reserved[r.Account] < r.AmountMinor {
 		return r.decline("insufficient_funds")
 	}
 	r.Status = executed
 	return r
+}
+
+// accountOf returns the name of the account that a request on record is about.
+func (b *books) accountOf(reference string) string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.requests[reference].Account
 }
 
 func (b *books) statement(account Account) Statement {
@@ -124,8 +157,9 @@ func (b *books) statement(account Account) Statement {
 		movements = []Movement{}
 	}
 	return Statement{
-		BalanceMinor: account.opening + b.moved[account.Name],
-		Currency:     account.Currency,
-		Movements:    movements,
+		BalanceMinor:  account.opening + b.moved[account.Name],
+		ReservedMinor: b.reserved[account.Name],
+		Currency:      account.Currency,
+		Movements:     movements,
 	}
 }

@@ -33,6 +33,7 @@ const (
 	losesRequest
 	silent
 	asksPayer
+	refusesDeposits
 )
 
 // Account is a test account.
@@ -56,6 +57,8 @@ var Accounts = []Account{
 	{"closed", "aspen", "110420075304", "KRW", 0, closed},
 	{"slow", "aspen", "110420075305", "KRW", plenty, slow},
 	{"requires_auth", "aspen", "110420075306", "KRW", plenty, asksPayer},
+	{"no_deposits", "aspen", "110420075307", "KRW", plenty, refusesDeposits},
+	{"merchant", "birch", "220530086403", "KRW", 0, none},
 	{"ok_other_bank", "birch", "220530086401", "KRW", plenty, none},
 	{"lost_request", "birch", "220530086402", "KRW", plenty, losesRequest},
 	{"ok_no_dedup", "cedar", "330640097501", "KRW", plenty, none},

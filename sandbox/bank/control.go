@@ -67,7 +67,11 @@ func topUp(r *http.Request, b *Bank, account Account) (any, error) {
 	}
 	reference := "top-up-" + rand.Text()
 	_, err = b.books.update(reference, func(request, time.Time) request {
-		return b.books.execute(request{Reference: reference, Account: account.Name, AmountMinor: body.AmountMinor, Currency: account.Currency})
+		line := request{Reference: reference, Operation: credit, Account: account.Name, AmountMinor: body.AmountMinor, Currency: account.Currency}
+		if line.AmountMinor < 0 {
+			line.Operation, line.AmountMinor = debit, -line.AmountMinor
+		}
+		return b.books.execute(line)
 	})
 	return b.books.statement(account), err
 }

@@ -36,7 +36,7 @@ func (b *Bank) authorize(w http.ResponseWriter, r *http.Request) {
 	offered := slices.DeleteFunc(slices.Clone(Accounts), func(a Account) bool { return a.Bank != b.ID })
 	asked := strings.Fields(query.Get("scope"))
 	grant := Grant{
-		ID: rand.Text(), Holder: query.Get("login_hint"),
+		ID: rand.Text(), Holder: cmp.Or(r.PostForm.Get("holder"), query.Get("login_hint")),
 		Scopes:    slices.DeleteFunc(r.PostForm["scope"], func(scope string) bool { return !slices.Contains(asked, scope) }),
 		ExpiresAt: time.Now().Add(time.Duration(cmp.Or(b.faults.Load().ConsentLifetimeS, 365*24*3600)) * time.Second),
 	}

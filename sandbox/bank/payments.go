@@ -10,6 +10,7 @@ const slowTakes = 2 * time.Second
 type instruction struct {
 	Reference     string    `json:"reference"`
 	AccountNumber string    `json:"account_number"`
+	Authorization string    `json:"authorization_reference"`
 	AmountMinor   int64     `json:"amount_minor"`
 	Currency      string    `json:"currency"`
 	ExpiresAt     time.Time `json:"expires_at"`
@@ -29,7 +30,7 @@ type report struct {
 
 func (b *Bank) reportOn(r request) report {
 	answer := report{
-		Reference: r.Reference, Status: r.Status, AmountMinor: max(r.AmountMinor, -r.AmountMinor),
+		Reference: r.Reference, Status: r.Status, AmountMinor: r.AmountMinor,
 		Currency: r.Currency, DeclineCode: r.DeclineCode, ObservedAt: r.At,
 	}
 	if r.Status == awaitingPayer {
@@ -38,7 +39,25 @@ func (b *Bank) reportOn(r request) report {
 	return answer
 }
 
-func (b *Bank) debit(httpRequest *http.Request) (any, error) {
+func (b *Bank) instruct(op operation) apiHandler {
+	return func(r *http.Request) (any, error) { return b.perform(op, r) }
+}
+
+func (b *Bank) numbered(number string) Account {
+	account, _ := findAccount(func(a Account) bool { return a.Bank == b.ID && a.Number == number })
+	return account
+}
+
+func (b *Bank) checkPayee(r *http.Request) (any, error) {
+	in, err := decode[instruction](r)
+	answer := map[string]string{}
+	if account := b.numbered(in.AccountNumber); account.Name != "" {
+		answer["holder_name"] = "Holder of " + account.Name
+	}
+	return answer, err
+}
+
+func (b *Bank) perform(op operation, httpRequest *http.Request) (any, error) {
 	in, err := decode[instruction](httpRequest)
 	if err != nil {
 		return nil, err
@@ -46,13 +65,16 @@ func (b *Bank) debit(httpRequest *http.Request) (any, error) {
 	if in.Reference == "" || in.AmountMinor <= 0 {
 		return nil, statusError(http.StatusBadRequest)
 	}
-	account, _ := findAccount(func(a Account) bool { return a.Bank == b.ID && a.Number == in.AccountNumber })
+	account, claims := b.numbered(in.AccountNumber), op == debit || op == authorize
+	if op == capture || op == void {
+		account, _ = accountNamed(b.books.accountOf(in.Authorization))
+	}
 	if account.quirk == losesRequest {
 		if _, seen := b.dropped.LoadOrStore(in.Reference, true); !seen {
 			hangUp()
 		}
 	}
-	if !b.grants.permits(in.AccessToken, "transfer.write", account) {
+	if claims && !b.grants.permits(in.AccessToken, "transfer.write", account) {
 		return report{Reference: in.Reference, Status: "token_rejected", ObservedAt: time.Now()}, nil
 	}
 	if in.Confirm && b.ConfirmsWithPayer {
@@ -63,7 +85,7 @@ func (b *Bank) debit(httpRequest *http.Request) (any, error) {
 			return onRecord
 		}
 		return b.decide(account, now, request{
-			Reference: in.Reference, Account: account.Name, AmountMinor: -in.AmountMinor, Currency: in.Currency, ExpiresAt: in.ExpiresAt,
+			Reference: in.Reference, Account: account.Name, Operation: op, Authorization: in.Authorization, AmountMinor: in.AmountMinor, Currency: in.Currency, ExpiresAt: in.ExpiresAt,
 		})
 	})
 	if account.quirk == losesReply || account.quirk == silent {
@@ -83,16 +105,27 @@ func (b *Bank) decide(account Account, now time.Time, r request) request {
 		return r.decline("unknown_account")
 	case account.Currency != r.Currency:
 		return r.decline("wrong_currency")
-	case account.quirk == closed:
+	case r.Operation == capture && r.AmountMinor > b.capturable(r.Authorization):
+		return r.decline("not_authorized")
+	case account.quirk == closed || (account.quirk == refusesDeposits && r.Operation == credit):
 		return r.decline("account_closed")
 	case account.quirk == slow:
 		r.Status = processing
-	case account.quirk == asksPayer:
+	case account.quirk == asksPayer && (r.Operation == debit || r.Operation == authorize):
 		r.Status = awaitingPayer
 	default:
 		return b.books.execute(r)
 	}
 	return r
+}
+
+// capturable is what an authorization still covers. A bank that does not deduplicate honours one again
+// and again, so that a double send shows.
+func (b *Bank) capturable(reference string) int64 {
+	if authorization := b.books.requests[reference]; !b.Deduplicates && authorization.Status == executed {
+		return authorization.AmountMinor
+	}
+	return b.books.authorized[reference]
 }
 
 func (b *Bank) query(httpRequest *http.Request) (any, error) {

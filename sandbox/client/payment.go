@@ -27,6 +27,10 @@ type Movement struct {
 	Currency       string            `json:"currency"`
 	OrderRef       string            `json:"order_ref"`
 	AccountLinkID  string            `json:"account_link_id"`
+	RefundedMinor  int64             `json:"amount_refunded_minor"`
+	CapturedMinor  int64             `json:"amount_captured_minor"`
+	FeeMinor       int64             `json:"fee_minor"`
+	OwedMinor      int64             `json:"amount_owed_minor"`
 	Fulfillment    string            `json:"fulfillment"`
 	FailureCode    string            `json:"failure_code"`
 	FailureMessage string            `json:"failure_message"`

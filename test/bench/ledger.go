@@ -52,11 +52,11 @@ func (b *bench) compareLedgers(ctx context.Context) error {
 		_, err := sequencer.Submit(ctx, seq, sequencer.Post(posting))
 		return err
 	}}
-	measured, err := work.measure(ctx, ledgerCallers, b.Duration)
+	measured, err := measure(ctx, ledgerCallers, b.Duration/2, work)
 	if err != nil {
 		return err
 	}
-	printRow(work.name, measured, baseline)
+	printRow(work.name, measured[0], baseline)
 	report, err := ledger.Verify(ctx, db)
 	if err == nil && int64(report.Head.Seq) != work.started.Load() {
 		err = fmt.Errorf("%d calls made %d postings", work.started.Load(), report.Head.Seq)
@@ -80,12 +80,12 @@ func (b *bench) rowLockingLedger(ctx context.Context) (name string, best measure
 		return err
 	}}
 	for _, clients := range []int{1, 2, 4, 8, 16} {
-		measured, err := work.measure(ctx, clients, b.Duration/4)
+		measured, err := measure(ctx, clients, b.Duration/6, work)
 		if err != nil {
 			return "", best, err
 		}
-		if measured.perSecond > best.perSecond {
-			name, best = fmt.Sprintf("baseline: row-locking function, best at %d clients", clients), measured
+		if name == "" || measured[0].perSecond() > best.perSecond() {
+			name, best = fmt.Sprintf("baseline: row-locking function, best at %d clients", clients), measured[0]
 		}
 	}
 	return name, best, nil

@@ -23,17 +23,38 @@ type load struct {
 	started atomic.Int64
 }
 
+// measurement is the time that each unit took, and that all of them took.
 type measurement struct {
-	perSecond float64
-	p50, p99  time.Duration
+	times   []time.Duration
+	elapsed time.Duration
 }
 
-// measure warms the load up, and then runs it in closed loops.
-func (l *load) measure(ctx context.Context, clients int, duration time.Duration) (measurement, error) {
-	if _, err := l.run(ctx, clients, duration/6); err != nil {
-		return measurement{}, err
+func (m measurement) perSecond() float64 {
+	return float64(len(m.times)) / m.elapsed.Seconds()
+}
+
+func (m measurement) milliseconds(percentile int) float64 {
+	return slices.Sorted(slices.Values(m.times))[len(m.times)*percentile/100].Seconds() * 1000
+}
+
+// measure warms the loads up, and then runs each for half the duration in order, and for half in reverse,
+// so that a machine that speeds up or slows down favours none.
+func measure(ctx context.Context, clients int, duration time.Duration, loads ...*load) ([]measurement, error) {
+	for _, l := range loads {
+		if _, err := l.run(ctx, clients, duration/8); err != nil {
+			return nil, err
+		}
 	}
-	return l.run(ctx, clients, duration)
+	measured := make([]measurement, len(loads))
+	for turn := range 2 * len(loads) {
+		i := min(turn, 2*len(loads)-1-turn)
+		half, err := loads[i].run(ctx, clients, duration/2)
+		if err != nil {
+			return nil, err
+		}
+		measured[i] = measurement{append(measured[i].times, half.times...), measured[i].elapsed + half.elapsed}
+	}
+	return measured, nil
 }
 
 func (l *load) run(ctx context.Context, clients int, duration time.Duration) (measurement, error) {
@@ -64,8 +85,7 @@ func (l *load) run(ctx context.Context, clients int, duration time.Duration) (me
 	if err != nil {
 		return measurement{}, fmt.Errorf("%s: %w", l.name, err)
 	}
-	times := slices.Sorted(slices.Values(slices.Concat(perClient...)))
-	return measurement{float64(len(times)) / elapsed.Seconds(), times[len(times)/2], times[len(times)*99/100]}, nil
+	return measurement{slices.Concat(perClient...), elapsed}, nil
 }
 
 // until polls done until it is true.
@@ -87,7 +107,6 @@ func printHeading(title string) {
 }
 
 func printRow(name string, m, baseline measurement) {
-	milliseconds := func(d time.Duration) float64 { return d.Seconds() * 1000 }
-	fmt.Printf("  %-50s %10.1f %9.1f %9.1f %10.2f× %9.2f×\n", name, m.perSecond, milliseconds(m.p50), milliseconds(m.p99),
-		m.perSecond/baseline.perSecond, m.p50.Seconds()/baseline.p50.Seconds())
+	fmt.Printf("  %-50s %10.1f %9.1f %9.1f %10.2f× %9.2f×\n", name, m.perSecond(), m.milliseconds(50), m.milliseconds(99),
+		m.perSecond()/baseline.perSecond(), m.milliseconds(50)/baseline.milliseconds(50))
 }

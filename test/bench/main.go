@@ -19,7 +19,7 @@ import (
 )
 
 type options struct {
-	Duration time.Duration `default:"12s" help:"How long each load runs."`
+	Duration time.Duration `default:"20s" help:"How long each load runs."`
 	Clients  int           `default:"32" help:"Concurrent clients of each workflow load."`
 	Only     []string      `default:"workflows,latency,ledger" enum:"workflows,latency,ledger" help:"The parts to run."`
 }
@@ -59,7 +59,7 @@ func run(flags options) (err error) {
 		run  func(context.Context) error
 	}{
 		{"workflows", func(ctx context.Context) error { return b.compareWorkflows(ctx, b.Clients, b.Duration) }},
-		{"latency", func(ctx context.Context) error { return b.compareWorkflows(ctx, 1, b.Duration/3) }},
+		{"latency", func(ctx context.Context) error { return b.compareWorkflows(ctx, 1, b.Duration/4) }},
 		{"ledger", b.compareLedgers},
 	} {
 		if slices.Contains(b.Only, part.name) {

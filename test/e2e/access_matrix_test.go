@@ -37,7 +37,15 @@ func whoMay() map[string]string {
 			table[route] = who
 		}
 	}
-	allow("merchant", "POST /v1/payment-intents", "GET /v1/payment-intents", "GET /v1/payment-intents/:id")
+	for path, owner := range map[string]string{"payment-intents": "merchant", "refunds": "merchant", "payouts": "merchant", "transfers": "payer"} {
+		allow(owner, "POST /v1/"+path, "GET /v1/"+path, "GET /v1/"+path+"/:id")
+	}
+	allow("merchant", "POST /v1/payment-intents/:id/capture", "POST /v1/payment-intents/:id/cancel", "GET /v1/payouts/:id/items",
+		"GET /v1/balance", "GET /v1/balance/transactions", "GET /v1/balance/transactions.csv", "GET /v1/terms")
+	allow("payer", "POST /v1/transfers/:id/cancel", "POST /v1/payee-checks")
+	allow(operators, "GET /v1/merchants/:id/terms", "GET /v1/review-items")
+	allow("operator admin", "POST /v1/merchants/:id/terms")
+	allow("merchant platform", "POST /v1/webhook-endpoints/:id/rotate-secret", "GET /v1/webhook-endpoints/:id/deliveries", "POST /v1/webhook-endpoints/:id/resend")
 	allow("merchant platform", "GET /v1/events", "POST /v1/webhook-endpoints", "GET /v1/webhook-endpoints", "DELETE /v1/webhook-endpoints/:id")
 	allow("merchant payer", "GET /v1/mandates", "DELETE /v1/mandates/:id")
 	allow("payer", "POST /v1/account-link-sessions", "GET /v1/account-link-sessions/:id", "GET /v1/account-links", "GET /v1/account-links/:id",
@@ -64,6 +72,10 @@ func victimsObjects(t *testing.T) map[string]string {
 		"mandates": victim.grant(t, linkID, object{"max_amount_minor": 1}), "payment-intents": waiting, "checkout": waiting,
 		"webhook-endpoints": get[client.List[struct{ ID string }]](t, shop, "/v1/webhook-endpoints").Data[0].ID,
 	}
+	paid := awaitPayment(t, pay(t, newOrder("ok")).ID, "SUCCEEDED").ID
+	objects["refunds"] = move(t, shop, "refunds", object{"payment_intent_id": paid, "amount_minor": 1}).ID
+	objects["payouts"] = move(t, shop, "payouts", object{"currency": "KRW", "amount_minor": 1}).ID
+	objects["transfers"] = move(t, victim.Client, "transfers", transferOf(linkID, "ok_other_bank", 1)).ID
 	// Operators own no callers, so these are only ever asked for by those who have no right.
 	for _, kind := range []string{"merchants", "participants", "operators", "platforms"} {
 		objects[kind] = "unowned"

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tallyline/tallyline/sandbox/bank"
 	"github.com/tallyline/tallyline/sandbox/client"
 	"github.com/tallyline/tallyline/test/check"
 	"github.com/tallyline/tallyline/test/pgtest"
@@ -75,6 +76,30 @@ func TestPlatformGetsItsPayersTokensAndADisabledPayerIsNotDebited(t *testing.T) 
 	call[caller](t, platform, posting("/v1/payers/"+payer.ID+"/disable", nil))
 	check.Equal(t, "status", pay(t, order()).Status, "FAILED")
 	expectProblem(t, send(t, platform, posting("/v1/payers/"+payer.ID+"/tokens", nil)), 409, "WRONG_STATUS", "id")
+}
+
+func TestPayersTokenDiesWithThePlatformKeyThatObtainedIt(t *testing.T) {
+	t.Parallel()
+	root := admin(t)
+	platform := createCaller(t, root, "platform", object{})
+	payer := createCaller(t, platform.Client, "payer", object{})
+	obtained := as(call[object](t, platform.Client, posting("/v1/payers/"+payer.ID+"/tokens", nil))["access_token"].(string))
+	check.Equal(t, "before", whoAmI(t, obtained), 200)
+	call[caller](t, root, posting("/v1/platforms/"+platform.ID+"/replace-secret", nil))
+	check.Equal(t, "the platform's token, and the payer's own", [2]int{whoAmI(t, obtained), whoAmI(t, payer.Client)}, [2]int{401, 200})
+}
+
+func TestDisabledMerchantCollectsNothingMore(t *testing.T) {
+	m := newMerchant(t, object{})
+	order := m.order(t, "ok", 0)
+	cure := afflict(t, "ok", bank.Faults{Down: true})
+	queued := call[client.Movement](t, m.Client, order.Create("queued"))
+	call[caller](t, admin(t), posting("/v1/merchants/"+m.ID+"/disable", nil))
+	cure()
+	check.Eventually(t, patience, "the payment to fail", func() bool {
+		return pgtest.Value[string](t, db, `SELECT failure_code FROM movements WHERE id = $1`, queued.ID) == "MERCHANT_DISABLED"
+	})
+	expectDebits(t, "ok", order, 0)
 }
 
 func TestLoginsAreThrottledAndAudited(t *testing.T) {

@@ -88,7 +88,7 @@ func TestMandateLimitsHoldUnderConcurrency(t *testing.T) {
 	t.Parallel()
 	payer := newPayer(t)
 	linkID := payer.link(t, "ok")
-	mandateID := payer.grant(t, linkID, object{"max_amount_minor": 1000, "daily_limit_minor": 5000})
+	payer.grant(t, linkID, object{"max_amount_minor": 1000, "daily_limit_minor": 5000})
 	costing := func(amount int64) client.PaymentRequest {
 		order := orderOn(linkID)
 		order.AmountMinor = amount
@@ -106,7 +106,10 @@ func TestMandateLimitsHoldUnderConcurrency(t *testing.T) {
 	}
 	check.Equal(t, "above the limit per day", held, 4)
 
-	check.Equal(t, "listed", get[client.List[struct{ ID string }]](t, payer.Client, "/v1/mandates").Data[0].ID, mandateID)
+	mandateID := payer.grant(t, linkID, object{"max_amount_minor": 1000, "daily_limit_minor": 4000})
+	check.Equal(t, "a new mandate starts a new day", pay(t, costing(1)).NextAction.Reason, "ABOVE_MANDATE_LIMIT")
+
+	check.Equal(t, "listed", get[client.List[struct{ ID string }]](t, payer.Client, "/v1/mandates").Data[1].ID, mandateID)
 	check.NoError(t, payer.Call(t.Context(), deleting("/v1/mandates/"+mandateID), nil))
 	awaitWebhook(t, mandateID, "mandate.revoked")
 	awaitPlatformEvent(t, mandateID, "mandate.revoked")
@@ -174,11 +177,18 @@ func TestRiskPolicyFlagsDailyTotalAndNewPayee(t *testing.T) {
 		return call[client.Movement](t, client.Client{BaseURL: strict, Token: shop.Token}, order.Create(order.OrderRef))
 	}
 	approve := func(amount int64) int {
-		return send(t, client.Client{BaseURL: strict}, browser.with(browser.approval(create(unmandated, amount).ID, unmandated))).Status
+		waiting := create(unmandated, amount).ID
+		status := send(t, client.Client{BaseURL: strict}, browser.with(browser.approval(waiting, unmandated))).Status
+		if status == http.StatusSeeOther {
+			awaitPayment(t, waiting, "SUCCEEDED")
+		}
+		return status
 	}
-	check.Equal(t, "a new payee, at the threshold", approve(300), http.StatusForbidden)
-	check.Equal(t, "a new payee, below it", approve(299), http.StatusSeeOther)
+	check.Equal(t, "a new payee, despite a mandate", create(mandated, 300).NextAction.Reason, "NEW_PAYEE")
+	check.Equal(t, "a new payee, below the threshold", approve(299), http.StatusSeeOther)
+	check.Equal(t, "still new after that", approve(300), http.StatusForbidden)
+	check.Equal(t, "one more", approve(1), http.StatusSeeOther)
 	check.Equal(t, "a known payee", approve(300), http.StatusSeeOther)
-	check.Equal(t, "below the daily total", create(mandated, 400).NextAction.Reason, "")
+	check.Equal(t, "below the daily total", create(mandated, 399).NextAction.Reason, "")
 	check.Equal(t, "at the daily total", create(mandated, 1).NextAction.Reason, "DAILY_TOTAL")
 }

@@ -22,11 +22,15 @@ const patience = 60 * time.Second
 
 var lastAmount atomic.Int64
 
-// newOrder has an amount that no other has, by which the bank's books can be searched.
+// uniqueAmount lets a test find its own movements in the banks' books.
+func uniqueAmount() int64 {
+	return 20_000 + lastAmount.Add(1)
+}
+
 func newOrder(account string) client.PaymentRequest {
 	return client.PaymentRequest{
 		MerchantID: box.Merchants[0].ID, OrderRef: "order-" + rand.Text(), AccountLinkID: box.Accounts[account].LinkID,
-		AmountMinor: 10_000 + lastAmount.Add(1), Currency: box.Accounts[account].Currency,
+		AmountMinor: uniqueAmount(), Currency: box.Accounts[account].Currency,
 	}
 }
 
@@ -66,10 +70,21 @@ func payment(t *testing.T, paymentID string) client.Movement {
 	return get[client.Movement](t, shop, "/v1/payment-intents/"+paymentID)
 }
 
-func awaitPayment(t *testing.T, paymentID string, statuses ...string) (found client.Movement) {
+func awaitPayment(t *testing.T, paymentID string, statuses ...string) client.Movement {
 	t.Helper()
-	check.Eventually(t, patience, fmt.Sprint(paymentID, " to be ", statuses), func() bool {
-		found = payment(t, paymentID)
+	return await(t, shop, paymentID, statuses...)
+}
+
+var pathByPrefix = map[string]string{"pi": "payment-intents", "re": "refunds", "tr": "transfers", "po": "payouts"}
+
+func pathOf(movementID string) string {
+	return "/v1/" + pathByPrefix[movementID[:2]] + "/" + movementID
+}
+
+func await(t *testing.T, owner client.Client, movementID string, statuses ...string) (found client.Movement) {
+	t.Helper()
+	check.Eventually(t, patience, fmt.Sprint(movementID, " to be ", statuses), func() bool {
+		found = get[client.Movement](t, owner, pathOf(movementID))
 		return slices.Contains(statuses, found.Status)
 	})
 	return found

@@ -111,6 +111,10 @@ func TestForgedCallbacksLinkNothing(t *testing.T) {
 		forge(query)
 		check.Equal(t, name, send(t, as(""), callback(query)).Status, http.StatusBadRequest)
 	}
+	session, _, err := payer.Consent(t.Context(), "aspen", client.AllScopes, "ok")
+	check.NoError(t, err)
+	byVictim := send(t, client.Client{}, client.Form(session.AuthorizationURL, url.Values{"holder": {"Someone Else"}, "account": {"ok"}, "scope": client.AllScopes}))
+	check.Equal(t, "someone else's consent", send(t, client.Client{}, client.Request{Path: byVictim.Header.Get("Location")}).Status, http.StatusForbidden)
 	check.Equal(t, "in another payer's browser", newPayer(t).visit(t).send(callback(consent())).Status, http.StatusBadRequest)
 	check.Equal(t, "links", len(payer.links(t)), 0)
 

@@ -98,9 +98,12 @@ func (l *Launcher) inBackground(ctx context.Context, movementID id.Movement, cal
 }
 
 func startOptions(m movement.Movement) client.StartWorkflowOptions {
-	attributes := []temporal.SearchAttributeUpdate{
-		workflows.MerchantKey.ValueSet(string(m.Owner)),
-		workflows.OrderRefKey.ValueSet(m.OrderRef),
+	var attributes []temporal.SearchAttributeUpdate
+	if m.Kind != movement.Transfer {
+		attributes = append(attributes, workflows.MerchantKey.ValueSet(string(m.Owner)))
+	}
+	if m.OrderRef != "" {
+		attributes = append(attributes, workflows.OrderRefKey.ValueSet(m.OrderRef))
 	}
 	if m.Institution != "" {
 		attributes = append(attributes, workflows.InstitutionKey.ValueSet(string(m.Institution)))

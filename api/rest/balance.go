@@ -1,0 +1,102 @@
+package rest
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humagin"
+
+	"github.com/tallyline/tallyline/api/services"
+	"github.com/tallyline/tallyline/internal/auth"
+	"github.com/tallyline/tallyline/internal/balance"
+	"github.com/tallyline/tallyline/internal/id"
+	"github.com/tallyline/tallyline/internal/money"
+	"github.com/tallyline/tallyline/internal/page"
+	"github.com/tallyline/tallyline/internal/terms"
+)
+
+// exportPageTimeout is for each page, so that an export may take as long as it keeps moving.
+const exportPageTimeout = 30 * time.Second
+
+// Period is exported so that huma can fill it in where it is embedded.
+type Period struct {
+	Currency     money.Currency `query:"currency"`
+	PostedFrom   time.Time      `query:"posted_from" doc:"RFC 3339, inclusive."`
+	PostedBefore time.Time      `query:"posted_before" doc:"RFC 3339, exclusive."`
+}
+
+type statementPage struct {
+	Period
+	page.Request
+}
+
+func (s *server) balanceRoutes() {
+	merchant := auth.Only(auth.Merchant)
+	route(s, merchant, get("/v1/balance", "Get the balance"), func(ctx context.Context, c call, _ *none) (*reply[page.List[balance.Balance]], error) {
+		balances, err := balance.List(ctx, s.DB, c.caller.ID)
+		return answer(page.All(balances), err)
+	})
+
+	route(s, merchant, get("/v1/balance/transactions", "List balance transactions"),
+		func(ctx context.Context, c call, in *statementPage) (*reply[page.List[balance.Line]], error) {
+			span, err := balance.Between(ctx, s.DB, in.Currency, in.PostedFrom, in.PostedBefore)
+			if err != nil {
+				return nil, err
+			}
+			return answer(balance.Lines(ctx, s.DB, c.caller.ID, span, in.Request))
+		})
+
+	route(s, merchant, get("/v1/balance/transactions.csv", "Export balance transactions"),
+		func(ctx context.Context, c call, in *Period) (*huma.StreamResponse, error) {
+			span, err := balance.Between(ctx, s.DB, in.Currency, in.PostedFrom, in.PostedBefore)
+			return &huma.StreamResponse{Body: func(out huma.Context) { s.export(out, c.caller.ID, span) }}, err
+		})
+
+	route(s, merchant, get("/v1/payouts/{id}/items", "List a payout's items"),
+		func(ctx context.Context, c call, in *pageOf[id.Movement]) (*reply[page.List[balance.Line]], error) {
+			return answer(s.Payouts.Items(ctx, c.caller.ID, in.ID, in.Request))
+		})
+}
+
+func (s *server) export(out huma.Context, merchant id.Principal, span balance.Span) {
+	c := humagin.Unwrap(out)
+	c.Header("Content-Type", "text/csv; charset=utf-8")
+	c.Header("Content-Disposition", `attachment; filename="balance-transactions.csv"`)
+	err := balance.Export(c.Writer, func(request page.Request) (page.List[balance.Line], error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(c.Request.Context()), services.RequestTimeout)
+		defer cancel()
+		if err := http.NewResponseController(c.Writer).SetWriteDeadline(time.Now().Add(exportPageTimeout)); err != nil {
+			return page.List[balance.Line]{}, err
+		}
+		return balance.Lines(ctx, s.DB, merchant, span, request)
+	})
+	if err != nil {
+		s.Log.WarnContext(c.Request.Context(), "export broke off", "error", err)
+		panic(http.ErrAbortHandler) // Half a statement must not look like a whole one.
+	}
+}
+
+func (s *server) termsRoutes() {
+	list := func(ctx context.Context, merchant id.Principal) (*reply[page.List[terms.Terms]], error) {
+		all, err := s.Payouts.Terms.List(ctx, merchant)
+		return answer(page.All(all), err)
+	}
+	route(s, auth.Only(auth.Merchant), get("/v1/terms", "List your terms"), func(ctx context.Context, c call, _ *none) (*reply[page.List[terms.Terms]], error) {
+		return list(ctx, c.caller.ID)
+	})
+
+	route(s, auth.Operators(auth.RoleViewer), get("/v1/merchants/{id}/terms", "List a merchant's terms"),
+		func(ctx context.Context, c call, in *one[id.Principal]) (*reply[page.List[terms.Terms]], error) {
+			if _, err := s.reach(ctx, c, auth.Merchant, in.ID); err != nil {
+				return nil, err
+			}
+			return list(ctx, in.ID)
+		})
+
+	route(s, auth.Operators(auth.RoleOperator), post("/v1/merchants/{id}/terms", "Amend a merchant's terms"),
+		onCaller(s, auth.Merchant, func(ctx context.Context, c call, merchant auth.Principal, in terms.Amendment) (terms.Terms, error) {
+			return s.Payouts.Terms.Amend(ctx, c.actor, merchant.ID, in)
+		}))
+}
