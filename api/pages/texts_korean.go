@@ -1,5 +1,6 @@
 package pages
 
+//nolint:gosec // "password" is a label.
 var korean = texts{
 	"other_language":      "English",
 	"other_language_code": "en",

@@ -15,8 +15,7 @@ import (
 )
 
 type adminCommand struct {
-	databaseFlags
-	keyFlags
+	storeFlags
 
 	Create              createCaller        `cmd:"" help:"Create a caller, and print its secret."`
 	List                listCallers         `cmd:"" help:"List the callers of one kind."`
@@ -30,11 +29,7 @@ type adminCommand struct {
 
 // with runs an admin task and prints its result as JSON.
 func with[Result any](ctx context.Context, c *adminCommand, task func(*auth.Directory) (Result, error)) error {
-	keys, err := c.keyring()
-	if err != nil {
-		return err
-	}
-	db, err := c.open(ctx)
+	db, keys, err := c.openWithKeys(ctx)
 	if err != nil {
 		return err
 	}

@@ -54,12 +54,19 @@ func (f databaseFlags) open(ctx context.Context) (*pgxpool.Pool, error) {
 	return db, nil
 }
 
-type keyFlags struct {
+// storeFlags are for the commands that read or write secrets.
+type storeFlags struct {
+	databaseFlags
 	EncryptionKeys []string `required:"" placeholder:"KEY" help:"Keys for secrets at rest, newest first: 32 bytes each, in base64."`
 }
 
-func (f keyFlags) keyring() (*secret.Keyring, error) {
-	return secret.NewKeyring(f.EncryptionKeys)
+func (f storeFlags) openWithKeys(ctx context.Context) (*pgxpool.Pool, *secret.Keyring, error) {
+	keys, err := secret.NewKeyring(f.EncryptionKeys)
+	if err != nil {
+		return nil, nil, err
+	}
+	db, err := f.open(ctx)
+	return db, keys, err
 }
 
 func printJSON[Value any](value Value) error {

@@ -26,8 +26,7 @@ import (
 )
 
 type serveCommand struct {
-	databaseFlags
-	keyFlags
+	storeFlags
 	Listen                 string              `default:"127.0.0.1:8400" help:"Address of the HTTP API."`
 	Role                   string              `default:"all" enum:"all,api,worker" help:"What this process does: all, api or worker. Together they are fastest."`
 	TemporalAddress        string              `default:"127.0.0.1:7233" help:"Temporal's frontend."`
@@ -65,11 +64,7 @@ func (c *serveCommand) Validate() error {
 func (c *serveCommand) Run(ctx context.Context) error {
 	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: c.LogLevel}))
 	tuneGarbageCollector()
-	keys, err := c.keyring()
-	if err != nil {
-		return err
-	}
-	db, err := c.open(ctx)
+	db, keys, err := c.openWithKeys(ctx)
 	if err != nil {
 		return err
 	}

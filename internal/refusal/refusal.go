@@ -11,7 +11,7 @@ import (
 // Code is the part of a refusal that programs match on.
 type Code string
 
-// The codes are public: docs/api.md lists them.
+// The codes are public: docs/api.md lists those that the API answers with.
 const (
 	MalformedRequest    Code = "MALFORMED_REQUEST"
 	InvalidField        Code = "INVALID_FIELD"

@@ -127,7 +127,7 @@ func TestLoginsAreThrottledAndAudited(t *testing.T) {
 func TestRateLimitIsPerCallerAndRefusalsAreAudited(t *testing.T) {
 	t.Parallel()
 	hasty := createCaller(t, admin(t), "merchant", object{"requests_per_second": 2})
-	send(t, hasty.Client, client.Request{Path: "/v1/operators"})
+	expectProblem(t, send(t, hasty.Client, client.Request{Path: "/v1/operators"}), 403, "FORBIDDEN", "Authorization")
 	limited := 0
 	for _, response := range together(t, 30, func(int) (client.Client, client.Request) { return hasty.Client, client.Request{Path: "/v1/auth/me"} }) {
 		if response.Status == http.StatusTooManyRequests && response.Header.Get("Retry-After") == "1" {

@@ -164,6 +164,12 @@ func (v visitor) send(request client.Request) *client.Response {
 	return send(v.T, as(""), v.with(request))
 }
 
+// submit sends a form that must lead on to another page.
+func (v visitor) submit(form client.Request) {
+	v.Helper()
+	check.Equal(v, "HTTP status", v.send(form).Status, http.StatusSeeOther)
+}
+
 var versionField = regexp.MustCompile(`name="version" value="(\d+)"`)
 
 // approval opens a checkout page, and returns its form filled in.

@@ -68,8 +68,7 @@ func (m merchant) expectBalance(t *testing.T, available, held int64) {
 		Available int64 `json:"available_minor"`
 		Held      int64 `json:"held_minor"`
 	}
-	balances := append(get[client.List[balance]](t, m.Client, "/v1/balance").Data, balance{})
-	check.Equal(t, "balance", balances[0], balance{available, held})
+	check.Equal(t, "balance", append(get[client.List[balance]](t, m.Client, "/v1/balance").Data, balance{})[0], balance{available, held})
 }
 
 func move(t *testing.T, owner client.Client, path string, body any) client.Movement {
