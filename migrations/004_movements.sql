@@ -19,6 +19,10 @@ CREATE TABLE movements (
     amount_minor         bigint NOT NULL CONSTRAINT movements_amount_positive CHECK (amount_minor > 0),
     currency             text NOT NULL,
     order_ref            identifier NOT NULL,
+    -- One column, so that no index but its own can serve a lookup. NFC, because composed and decomposed
+    -- letters spell the same order.
+    order_key            text COLLATE "C" GENERATED ALWAYS AS (
+        CASE WHEN kind = 'payment_intent' THEN owner_id || ' ' || normalize(order_ref, NFC) END) STORED,
     return_url           text NOT NULL,
     metadata             jsonb,
     created_at           timestamptz NOT NULL,
@@ -35,6 +39,7 @@ CREATE TABLE movements (
     action_url           text NOT NULL,
     try                  integer NOT NULL,
     step                 text NOT NULL,
+    round                integer NOT NULL,
     link_id              identifier NOT NULL,
     institution_id       identifier NOT NULL,
     reserved_at          timestamptz,
@@ -55,11 +60,10 @@ CREATE TABLE movements (
     CONSTRAINT movements_refunds_within_payment CHECK (refunded_minor + refunding_minor <= coalesce(nullif(captured_minor, 0), amount_minor)),
     CONSTRAINT movements_due_until_final CHECK ((due_at IS NULL) = (status IN ('SUCCEEDED', 'FAILED', 'CANCELED') OR status LIKE '%REFUND%'))
 );
-CREATE INDEX movements_by_payment ON movements (payment_id) WHERE kind = 'refund';
+CREATE INDEX movements_by_payment ON movements (payment_id) WHERE payment_id <> '';
 -- Intents that ended unpaid differ in the last column; all others of one order collide.
 CREATE UNIQUE INDEX movements_one_live_payment_per_order ON movements
-    (owner_id, order_ref, (CASE WHEN status IN ('FAILED', 'CANCELED') THEN id::text ELSE '' END))
-    WHERE kind = 'payment_intent';
+    (order_key, (CASE WHEN status IN ('FAILED', 'CANCELED') THEN id::text ELSE '' END)) WHERE order_key IS NOT NULL;
 CREATE INDEX movements_by_owner ON movements (owner_id, kind, created_at, id);
 CREATE INDEX movements_by_status ON movements (owner_id, kind, status, created_at, id);
 CREATE INDEX movements_due ON movements (due_at, id) WHERE due_at IS NOT NULL;
@@ -86,6 +90,7 @@ CREATE TABLE attempts (
     movement_id    identifier NOT NULL,
     try            integer NOT NULL,
     step           text NOT NULL,
+    round          integer NOT NULL,
     institution_id identifier NOT NULL,
     reference      identifier NOT NULL,
     amount_minor   bigint NOT NULL,
@@ -100,7 +105,7 @@ CREATE TABLE attempts (
     expiry_binds   boolean NOT NULL,
     resend_until   timestamptz,
     observed_at    timestamptz,
-    PRIMARY KEY (movement_id, try, step),
+    PRIMARY KEY (movement_id, try, step, round),
     CONSTRAINT attempts_reference_once UNIQUE (institution_id, reference)
 ) WITH (fillfactor = 90);
 CREATE TRIGGER keep BEFORE DELETE OR TRUNCATE ON attempts EXECUTE FUNCTION refuse_change();

@@ -18,6 +18,8 @@ CREATE TABLE webhook_endpoints (
     -- After a rotation, deliveries carry this signature too, for a while.
     sealed_previous_secret bytea,
     previous_until timestamptz,
+    -- It has had no event before this one, which is where a search of its log can stop.
+    first_event_seq bigint NOT NULL,
     created_at    timestamptz NOT NULL DEFAULT now(),
     deleted_at    timestamptz
 );

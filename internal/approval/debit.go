@@ -71,6 +71,9 @@ func Count(b *sequencer.Batch, change movement.Change) {
 	}
 	if m := change.After; m.Status.Paid() && !change.Before.Status.Paid() {
 		spending.Add(b, payeeScope(m), m.StepAmount().Minor)
+		if m.Captured != 0 {
+			add(b, m, m.Captured-m.Amount.Minor) // The rest was released.
+		}
 	}
 }
 

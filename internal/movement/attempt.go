@@ -59,6 +59,7 @@ type Terms struct {
 type Attempt struct {
 	Try         int
 	Step        Step
+	Round       int
 	Institution id.Institution
 	Reference   Reference
 	Amount      money.Amount

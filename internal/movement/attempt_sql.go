@@ -13,15 +13,15 @@ import (
 )
 
 const attemptColumns = `movement_id, step, institution_id, reference, amount_minor, currency,
-	state, sends, sender, resent, opened_at, expires_at, expiry_binds, resend_until, observed_at, disputed, try`
+	state, sends, sender, resent, opened_at, expires_at, expiry_binds, resend_until, observed_at, disputed, try, round`
 
 // The reference and the amount never change, so a conflict updates everything else.
 const upsertAttempts = `
 	INSERT INTO attempts (` + attemptColumns + `)
 	SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::bigint[], $6::text[],
 		$7::text[], $8::integer[], $9::text[], $10::boolean[], $11::timestamptz[], $12::timestamptz[], $13::boolean[],
-		$14::timestamptz[], $15::timestamptz[], $16::boolean[], $17::integer[])
-	ON CONFLICT (movement_id, try, step) DO UPDATE SET
+		$14::timestamptz[], $15::timestamptz[], $16::boolean[], $17::integer[], $18::integer[])
+	ON CONFLICT (movement_id, try, step, round) DO UPDATE SET
 		state = excluded.state, sends = excluded.sends, sender = excluded.sender, resent = excluded.resent,
 		opened_at = excluded.opened_at, expires_at = excluded.expires_at, expiry_binds = excluded.expiry_binds,
 		resend_until = excluded.resend_until, observed_at = excluded.observed_at, disputed = excluded.disputed`
@@ -29,7 +29,7 @@ const upsertAttempts = `
 func addAttempt(rows *database.Rows, movementID id.Movement, a Attempt) {
 	rows.Add(movementID, a.Step, a.Institution, a.Reference, a.Amount.Minor, a.Amount.Currency,
 		a.State, a.Sends, a.Sender, a.Resent, a.OpenedAt, a.ExpiresAt, a.ExpiryBinds,
-		database.NullIfZero(a.ResendUntil), database.NullIfZero(a.ObservedAt), a.Disputed, a.Try)
+		database.NullIfZero(a.ResendUntil), database.NullIfZero(a.ObservedAt), a.Disputed, a.Try, a.Round)
 }
 
 func queueAttempts(queries *pgx.Batch, ids []id.Movement, found func(id.Movement, Attempt)) {
@@ -39,7 +39,7 @@ func queueAttempts(queries *pgx.Batch, ids []id.Movement, found func(id.Movement
 			var a Attempt
 			err := row.Scan(&movementID, &a.Step, &a.Institution, &a.Reference, &a.Amount.Minor, &a.Amount.Currency,
 				&a.State, &a.Sends, &a.Sender, &a.Resent, &a.OpenedAt, &a.ExpiresAt, &a.ExpiryBinds,
-				(*zeronull.Timestamptz)(&a.ResendUntil), (*zeronull.Timestamptz)(&a.ObservedAt), &a.Disputed, &a.Try)
+				(*zeronull.Timestamptz)(&a.ResendUntil), (*zeronull.Timestamptz)(&a.ObservedAt), &a.Disputed, &a.Try, &a.Round)
 			found(movementID, a)
 			return err
 		}))

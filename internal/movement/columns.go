@@ -27,6 +27,7 @@ var stateColumns = columns{
 	{"action_url", "text", func(m *Movement) any { return &m.Action.URL }},
 	{"try", "integer", func(m *Movement) any { return &m.Try }},
 	{"step", "text", func(m *Movement) any { return &m.Step }},
+	{"round", "integer", func(m *Movement) any { return &m.Round }},
 	{"link_id", "text", func(m *Movement) any { return &m.Link }},
 	{"institution_id", "text", func(m *Movement) any { return &m.Institution }},
 	{"reserved_at", "timestamptz", func(m *Movement) any { return (*zeronull.Timestamptz)(&m.ReservedAt) }},

@@ -28,15 +28,15 @@ func (o *observations) record(movementID id.Movement, e Evidence, verdict Verdic
 	}
 }
 
-// OpenReview asks for a person to look at a movement that has failed. Call it from a decision's Change.
-func OpenReview(b *sequencer.Batch, m Movement) {
-	sequencer.Use[observations](b).reviews.Add(m.ID, string(m.Failure), nil, b.Now)
+// OpenReview asks for a person to look at a movement. Call it from a decision's Change.
+func OpenReview(b *sequencer.Batch, movementID id.Movement, reason string) {
+	sequencer.Use[observations](b).reviews.Add(movementID, reason, nil, b.Now)
 }
 
 // ReviewItem is work for a person.
 type ReviewItem struct {
 	MovementID id.Movement `json:"movement_id"`
-	Reason     string      `json:"reason" doc:"A verdict on evidence, or a failure code."`
+	Reason     string      `json:"reason" doc:"A verdict on evidence, RETURN_FAILED or VOID_FAILED."`
 	OpenedAt   time.Time   `json:"opened_at"`
 }
 

@@ -41,7 +41,7 @@ var failureMessages = map[FailureCode]string{
 	CanceledOnRequest:    "It was canceled on request.",
 	AuthorizationExpired: "The reserved amount was not collected in time, and was released.",
 	ReturnFailed:         "The money could be neither delivered nor returned. It is safe with us, and a person will look into it.",
-	UnderReview:          "The bank has changed its answer about an earlier try, and we are checking. Do not pay again.",
+	UnderReview:          "The bank has changed its answer about an earlier request, and we are checking. Do not pay again.",
 	NotExecuted:          "The bank did not carry out the request in time. No money moved.",
 	NeverSent:            "The bank could not be reached in time. No money moved.",
 	Expired:              "It was not approved in time. No money moved.",

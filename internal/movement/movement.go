@@ -106,6 +106,8 @@ type Movement struct {
 	// Try counts from 1. A payer whose bank declines at checkout may try another account.
 	Try int
 	Route
+	// Round counts the requests of this step that provably lapsed, and were made anew.
+	Round    int
 	Attempts []Attempt
 	// ReservedAt is when this try's hold was placed, if it was. It stays after the hold has ended.
 	ReservedAt time.Time
@@ -182,7 +184,7 @@ func (m Movement) StepAmount() money.Amount {
 
 // Begin returns a copy that is ready to send its next step, and may wait for that until deadline.
 func (m Movement) Begin(step Step, now, deadline time.Time) Movement {
-	m.Step, m.Waits, m.DueAt, m.ExpiresAt = step, 0, now, deadline
+	m.Step, m.Round, m.Waits, m.DueAt, m.ExpiresAt = step, 0, 0, now, deadline
 	return m.Become(m.working())
 }
 
@@ -205,7 +207,7 @@ func (m Movement) AwaitsPayer() bool {
 }
 
 func (m Movement) inHand(a Attempt) bool {
-	return a.Try == m.Try && a.Step == m.Step
+	return a.Try == m.Try && a.Step == m.Step && a.Round == m.Round
 }
 
 // Attempt returns the attempt at the step in hand. Its State is "" if there is none.
@@ -213,9 +215,9 @@ func (m Movement) Attempt() Attempt {
 	return m.findAttempt(m.inHand)
 }
 
-// AttemptAt returns this try's attempt at a step.
+// AttemptAt returns this try's first attempt at a step.
 func (m Movement) AttemptAt(step Step) Attempt {
-	m.Step = step
+	m.Step, m.Round = step, 0
 	return m.Attempt()
 }
 
@@ -226,9 +228,9 @@ func (m Movement) findAttempt(matches func(Attempt) bool) Attempt {
 	return Attempt{}
 }
 
-// withAttempt returns a copy in which attempt replaces any other of its step.
+// withAttempt returns a copy in which attempt replaces its earlier state.
 func (m Movement) withAttempt(attempt Attempt) Movement {
-	others := slices.DeleteFunc(slices.Clone(m.Attempts), func(a Attempt) bool { return a.Try == attempt.Try && a.Step == attempt.Step })
+	others := slices.DeleteFunc(slices.Clone(m.Attempts), func(a Attempt) bool { return a.Reference == attempt.Reference })
 	m.Attempts = slices.Insert(others, len(others), attempt)
 	return m
 }

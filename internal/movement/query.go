@@ -37,34 +37,34 @@ type Filter struct {
 // id of the last one seen, so movements created meanwhile neither repeat nor hide any.
 func List[View any](ctx context.Context, e *Engine, owner id.Principal, kind Kind, filter Filter, request page.Request, view func(Movement) View) (page.List[View], error) {
 	args := []any{owner, request.Limit + 1}
-	// The kind is one of our constants. Spelled out, it lets the planner use partial indexes.
-	where := `WHERE owner_id = $1 AND kind = '` + string(kind) + `'`
-	and := func(condition string, values ...any) {
+	bind := func(condition string, values ...any) string {
 		places := make([]any, len(values))
 		for i := range values {
 			places[i] = len(args) + i + 1
 		}
-		where += " AND " + fmt.Sprintf(condition, places...)
 		args = append(args, values...)
+		return fmt.Sprintf(condition, places...)
 	}
+	// These two match few rows. OFFSET 0 has them found first, where the planner might walk all of the owner's.
+	source := "movements"
 	if filter.OrderRef != "" {
-		and(`order_ref = $%d`, filter.OrderRef)
+		source = bind(`(SELECT * FROM movements WHERE order_key = $1::text || ' ' || normalize($%d::text, NFC) OFFSET 0) m`, filter.OrderRef)
+	} else if filter.Payment != "" {
+		source = bind(`(SELECT * FROM movements WHERE payment_id = $%d AND payment_id <> '' OFFSET 0) m`, filter.Payment)
 	}
-	if filter.Payment != "" {
-		and(`payment_id = $%d`, filter.Payment)
-	}
-	if filter.OrderRef != "" || filter.Payment != "" {
-		// These match few rows. Finding them first keeps the planner from walking all of the owner's.
-		where = `WHERE id = ANY(ARRAY(SELECT id FROM movements ` + where + `))`
-	}
+	// Kind and status are spelled out, so that the planner can tell a rare one from a common one.
+	where := ` WHERE owner_id = $1 AND kind = '` + string(kind) + `'`
 	if filter.Status != "" {
-		and(`status = $%d`, filter.Status)
+		if _, known := legalMoves[filter.Status]; !known && !filter.Status.Final() {
+			return page.List[View]{}, refusal.Invalid("status", "is not a status")
+		}
+		where += ` AND status = '` + string(filter.Status) + `'`
 	}
 	if !filter.CreatedFrom.IsZero() {
-		and(`created_at >= $%d`, filter.CreatedFrom)
+		where += bind(` AND created_at >= $%d`, filter.CreatedFrom)
 	}
 	if !filter.CreatedBefore.IsZero() {
-		and(`created_at < $%d`, filter.CreatedBefore)
+		where += bind(` AND created_at < $%d`, filter.CreatedBefore)
 	}
 	if request.Cursor != "" {
 		last, err := e.Get(ctx, owner, kind, id.Movement(request.Cursor))
@@ -74,9 +74,9 @@ func List[View any](ctx context.Context, e *Engine, owner id.Principal, kind Kin
 		if err != nil {
 			return page.List[View]{}, err
 		}
-		and(`(created_at, id) < ($%d, $%d)`, last.CreatedAt, last.ID)
+		where += bind(` AND (created_at, id) < ($%d, $%d)`, last.CreatedAt, last.ID)
 	}
-	rows, _ := e.db.Query(ctx, selectMovements+where+` ORDER BY created_at DESC, id DESC LIMIT $2`, args...)
+	rows, _ := e.db.Query(ctx, `SELECT `+allColumns.names("")+` FROM `+source+where+` ORDER BY created_at DESC, id DESC LIMIT $2`, args...)
 	found, err := pgx.CollectRows(rows, scanMovement)
 	return page.Of(found, request.Limit, view, func(m Movement) string { return string(m.ID) }), err
 }

@@ -96,7 +96,7 @@ func (e *Engine) OpenAttempt(ctx context.Context, movementID id.Movement, route 
 		}
 		opened := m
 		if attempt.State == "" {
-			attempt = Attempt{Try: m.Try, Step: m.Step, Institution: m.Institution, Reference: reference, Amount: m.StepAmount()}
+			attempt = Attempt{Try: m.Try, Step: m.Step, Round: m.Round, Institution: m.Institution, Reference: reference, Amount: m.StepAmount()}
 		}
 		if attempt.State.NothingSent() {
 			opened = opened.withAttempt(attempt.open(sender, terms, b.Now))

@@ -30,7 +30,7 @@ var legalMoves = map[Status][]Status{
 	Processing:            {RequiresPaymentMethod, RequiresAuth, Authorized, Unknown, Succeeded, Failed, Canceled},
 	Unknown:               {RequiresPaymentMethod, RequiresAuth, Processing, Authorized, Captured, Succeeded, Failed, Canceled},
 	Authorized:            {Captured, Processing},
-	Captured:              {Unknown, Succeeded, Failed},
+	Captured:              {Processing, Unknown, Succeeded, Failed},
 	Succeeded:             {RefundPending},
 	RefundPending:         {PartiallyRefunded, Refunded, RefundFailed},
 	PartiallyRefunded:     {RefundPending},

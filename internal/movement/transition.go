@@ -43,9 +43,8 @@ func Transition(rules Rules, m Movement, e Evidence, now time.Time) (Change, Ver
 			verdict = ContradictsFinal
 		}
 		next := m
-		if verdict == ContradictsFinal && e.Outcome.claimsRequest() && before.Try < m.Try && !m.Status.Final() &&
-			m.Step.NeedsConsent() && m.Attempt().State.NothingSent() {
-			next = m.Fail(Failed, UnderReview) // The payer may have paid after all, so no further try goes out.
+		if verdict == ContradictsFinal && m.stopsAtContradiction(e) {
+			next = m.Fail(Failed, UnderReview)
 		}
 		change, err := Advance(rules, m, next, now)
 		return change, verdict, err
@@ -59,9 +58,9 @@ func Transition(rules Rules, m Movement, e Evidence, now time.Time) (Change, Ver
 	case Done:
 		next = rules.Conclude(next, "", now)
 	case Refused:
-		next = rules.Conclude(next, e.Failure, now)
+		next = concludeUnexecuted(rules, next, e.Failure, now)
 	case Lapsed:
-		next = rules.Conclude(next, NotExecuted, now)
+		next = concludeUnexecuted(rules, next, NotExecuted, now)
 	case InDoubt, NotOnRecord:
 		next = next.Become(Unknown).wait(now)
 	case Acknowledged, Unsent:
@@ -77,13 +76,33 @@ func Transition(rules Rules, m Movement, e Evidence, now time.Time) (Change, Ver
 	return change, verdict, err
 }
 
+// maxRounds bounds how often a request that lapses is made anew.
+const maxRounds = 4
+
+// concludeUnexecuted asks again, under a new reference, where a request provably went nowhere. A lost
+// packet should not strand money that we owe. A new claim on a payer is different: it just fails.
+func concludeUnexecuted(rules Rules, m Movement, failure FailureCode, now time.Time) Movement {
+	if failure != NotExecuted || m.Step.NeedsConsent() || m.Round >= maxRounds || !now.Before(m.ExpiresAt) {
+		return rules.Conclude(m, failure, now)
+	}
+	m.Round, m.Waits, m.DueAt = m.Round+1, 0, now
+	return m.Become(m.working())
+}
+
+// stopsAtContradiction reports whether the next request must be held back for good, because the bank has
+// taken back the answer that it rests on: the money would then move twice, or without cover.
+func (m Movement) stopsAtContradiction(e Evidence) bool {
+	canStop := !m.Status.Final() && m.Status != Authorized && m.Step != Void && m.Attempt().State.NothingSent()
+	return canStop && (e.Outcome.claimsRequest() || m.Kind == Transfer)
+}
+
 // Advance checks a move against the table of legal ones, raises the version, and works out the posting.
 // Every write of a movement passes through it.
 func Advance(rules Rules, before, after Movement, now time.Time) (Change, error) {
 	if after.Status != before.Status && !before.Status.mayBecome(after.Status) {
 		return Change{}, fmt.Errorf("%s cannot go from %q to %q", after.ID, before.Status, after.Status)
 	}
-	if after.Status != before.Status || after.Refunded != before.Refunded {
+	if after.Status != before.Status || after.Refunding != before.Refunding || after.Step != before.Step {
 		after.Version, after.UpdatedAt = before.Version+1, now
 	}
 	if after.Status.Final() {

@@ -2,6 +2,7 @@ package movement
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -17,9 +18,6 @@ const verifyPage = 1000
 // Verify checks that each movement's status agrees with its attempts and its postings, and that no
 // posting up to head has lost its movement. It returns how many movements it checked.
 func Verify(ctx context.Context, db *pgxpool.Pool, rules Rulebook, head ledger.Seq) (int, error) {
-	if err := verifyRefundTotals(ctx, db); err != nil {
-		return 0, err
-	}
 	checked := 0
 	for after := id.Movement(""); ; {
 		var batch []Movement
@@ -71,7 +69,7 @@ func verifyAfter(ctx context.Context, tx pgx.Tx, rules Rulebook, after id.Moveme
 			return nil, err
 		}
 	}
-	return batch, nil
+	return batch, verifyRefundTotals(ctx, tx, ids)
 }
 
 func verifyOne(rules Rules, m Movement, posted []ledger.Posting) error {
@@ -85,6 +83,9 @@ func verifyOne(rules Rules, m Movement, posted []ledger.Posting) error {
 	if attempt.State != "" && (attempt.Amount != m.StepAmount() || attempt.Institution != m.Institution || !m.Reserved()) {
 		return ledger.Faultf("%s (%s at %s, held: %t) does not match its attempt (%s at %s)",
 			m.ID, m.Amount, m.Institution, m.Reserved(), attempt.Amount, attempt.Institution)
+	}
+	if fault := inconsistency(m); fault != "" {
+		return ledger.Faultf("%s is %s, but %s", m.ID, m.Status, fault)
 	}
 	expected := rules.Postings(m)
 	for _, posting := range expected {
@@ -102,6 +103,29 @@ func verifyOne(rules Rules, m Movement, posted []ledger.Posting) error {
 	return nil
 }
 
+// inconsistency checks the steps before the one in hand, and the refund totals.
+func inconsistency(m Movement) string {
+	executed := map[Step]int{}
+	for _, attempt := range m.Attempts {
+		if attempt.State == Done {
+			executed[attempt.Step]++
+		}
+	}
+	moved, refunded := executed[Debit]+executed[Capture], m.Status.Paid() && m.Status != Succeeded
+	switch {
+	case m.Kind == Payment && (moved == 1) != m.Status.Paid(), moved > 1, executed[Credit]+executed[Return] > 1:
+		return fmt.Sprint("its executed requests are ", executed)
+	case (m.Step == Capture || m.Step == Void) && executed[Authorize] != 1, m.Kind == Transfer && m.Step != Debit && moved != 1:
+		return "its first step was not executed"
+	case m.Kind == Transfer && m.Step != Debit && m.Status.Unpaid() && (executed[Return] == 1) == m.Failure.MoneyInDoubt():
+		return "its failure code does not match its return"
+	case (m.Status == RefundPending) != (m.Refunding > 0), (m.Status == Refunded) != (m.Refunded == m.StepAmount().Minor),
+		!refunded && m.Refunded != 0, m.Status == PartiallyRefunded && m.Refunded == 0:
+		return fmt.Sprintf("%d is refunded and %d on its way", m.Refunded, m.Refunding)
+	}
+	return ""
+}
+
 // supports reports whether a movement can have this status with this attempt in hand.
 func supports(attempt Attempt, kind Kind, status Status) bool {
 	// A void, and the return of a transfer, are steps that undo.
@@ -117,25 +141,19 @@ func supports(attempt Attempt, kind Kind, status Status) bool {
 	return !status.Final()
 }
 
-// verifyRefundTotals compares what each refunded payment says of its refunds with the refunds themselves.
-func verifyRefundTotals(ctx context.Context, db *pgxpool.Pool) error {
-	for after := new(id.Movement); after != nil; {
-		var wrong *id.Movement
-		err := db.QueryRow(ctx, `
-			SELECT max(r.payment_id), min(r.payment_id) FILTER (WHERE (p.refunded_minor, p.refunding_minor) IS DISTINCT FROM (r.done, r.pending))
-			FROM (
-				SELECT payment_id, coalesce(sum(amount_minor) FILTER (WHERE status = 'SUCCEEDED'), 0) AS done,
-				       coalesce(sum(amount_minor) FILTER (WHERE due_at IS NOT NULL), 0) AS pending
-				FROM movements WHERE kind = 'refund' AND payment_id > $1 GROUP BY payment_id ORDER BY payment_id LIMIT $2) r
-			LEFT JOIN movements p ON p.id = r.payment_id`, *after, verifyPage).Scan(&after, &wrong)
-		if err != nil {
-			return err
-		}
-		if wrong != nil {
-			return ledger.Faultf("the refunded amounts of %s differ from its refunds", *wrong)
-		}
+// verifyRefundTotals compares what each payment says of its refunds with the refunds themselves.
+func verifyRefundTotals(ctx context.Context, tx pgx.Tx, ids []id.Movement) error {
+	var wrong *id.Movement
+	err := tx.QueryRow(ctx, `
+		SELECT min(p.id::text) FROM movements p, LATERAL (
+			SELECT coalesce(sum(amount_minor) FILTER (WHERE status = 'SUCCEEDED'), 0) AS done,
+			       coalesce(sum(amount_minor) FILTER (WHERE due_at IS NOT NULL), 0) AS pending
+			FROM movements WHERE payment_id = p.id AND payment_id <> '') r
+		WHERE p.id = ANY($1) AND (p.refunded_minor, p.refunding_minor) <> (r.done, r.pending)`, ids).Scan(&wrong)
+	if err == nil && wrong != nil {
+		err = ledger.Faultf("the refunded amounts of %s differ from its refunds", *wrong)
 	}
-	return nil
+	return err
 }
 
 func findOrphanPosting(ctx context.Context, db *pgxpool.Pool, head ledger.Seq) error {

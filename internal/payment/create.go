@@ -5,6 +5,8 @@ import (
 	"context"
 	"net/url"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/tallyline/tallyline/internal/accountlink"
 	"github.com/tallyline/tallyline/internal/approval"
 	"github.com/tallyline/tallyline/internal/id"
@@ -68,13 +70,16 @@ func (s Service) Create(ctx context.Context, merchant id.Principal, idempotencyK
 	if err := request.validate(merchant); err != nil {
 		return m, false, err
 	}
-	identity, err := movement.Identify(merchant, idempotencyKey, "create payment intent", request)
+	// The reference is stored as it was given, and compared by its letters, not by how they are composed.
+	meaning := request
+	meaning.OrderRef = norm.NFC.String(request.OrderRef)
+	identity, err := movement.Identify(merchant, idempotencyKey, "create payment intent", meaning)
 	if err != nil {
 		return m, false, err
 	}
 	paymentID := id.NewPayment()
 	return s.Engine.Create(ctx, identity, paymentID, func(b *sequencer.Batch) (movement.Movement, func(), error) {
-		orders, order := sequencer.Use[liveOrders](b), order{merchant, request.OrderRef}
+		orders, order := sequencer.Use[liveOrders](b), order{merchant, meaning.OrderRef}
 		// Both checks run before either refuses, so that their rows load in one round.
 		taken := orders.checkFree(b, order)
 		m, err := s.admit(b, movement.Movement{

@@ -33,17 +33,15 @@ func (o *liveOrders) checkFree(b *sequencer.Batch, key order) error {
 	return nil
 }
 
-// Load repeats the expression of the index movements_one_live_payment_per_order.
 func (o *liveOrders) Load(queries *pgx.Batch) {
 	var wanted database.Rows
 	for _, key := range o.rows.Pending() {
 		wanted.Add(key.merchant, key.ref)
 	}
 	wanted.Query(queries, `
-		SELECT m.* FROM unnest($1::text[], $2::text[]) w (owner_id, order_ref), LATERAL (
-			SELECT owner_id, order_ref, id FROM movements
-			WHERE kind = 'payment_intent' AND owner_id = w.owner_id AND order_ref = w.order_ref
-			  AND (CASE WHEN status IN ('FAILED', 'CANCELED') THEN id::text ELSE '' END) = '' LIMIT 1) m`,
+		SELECT w.*, m.id FROM unnest($1::text[], $2::text[]) w (owner_id, order_ref), LATERAL (
+			SELECT id, status FROM movements WHERE order_key = w.owner_id || ' ' || normalize(w.order_ref, NFC) OFFSET 0) m
+		WHERE m.status NOT IN ('FAILED', 'CANCELED')`,
 		func(row pgx.CollectableRow) error {
 			var key order
 			var paymentID id.Movement

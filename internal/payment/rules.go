@@ -29,9 +29,12 @@ type Rules struct {
 // Conclude moves on from a debit, or from an authorization and then its capture or void.
 func (r Rules) Conclude(m movement.Movement, failure movement.FailureCode, now time.Time) movement.Movement {
 	switch {
+	case m.Step == movement.Void && (m.Failure == movement.CanceledOnRequest || m.Failure == movement.AuthorizationExpired):
+		return m.Become(movement.Canceled) // Whatever the bank says, nothing will be captured.
 	case m.Step == movement.Void:
-		// Whatever the bank says, nothing will be captured, and the authorization lapses there by itself.
-		return m.Become(movement.Canceled)
+		return m.Become(movement.Failed)
+	case m.Step == movement.Capture && failure != "" && m.Status != movement.Authorized:
+		return r.void(m, failure, now)
 	case m.Status == movement.Authorized:
 		return r.void(m, movement.AuthorizationExpired, now)
 	case failure == "" && m.Step == movement.Authorize:
@@ -42,7 +45,7 @@ func (r Rules) Conclude(m movement.Movement, failure movement.FailureCode, now t
 		return m.Become(movement.Succeeded)
 	case failure == movement.Expired:
 		return m.Fail(movement.Canceled, failure)
-	case m.Approval == "" || m.Step == movement.Capture || m.Try >= maxTries || failure == movement.NeverSent || failure == movement.MerchantDisabled:
+	case m.Approval == "" || m.Try >= maxTries || failure == movement.NeverSent || failure == movement.MerchantDisabled:
 		return m.Fail(movement.Failed, failure)
 	}
 	// A payer who approved at checkout is still there, and may choose another account under the same id.
@@ -50,9 +53,10 @@ func (r Rules) Conclude(m movement.Movement, failure movement.FailureCode, now t
 	return approval.Ask(m, movement.RequiresPaymentMethod, movement.TryAnother, r.PublicURL)
 }
 
+// void waits for its bank as long as an authorization could tie the payer's money up.
 func (r Rules) void(m movement.Movement, why movement.FailureCode, now time.Time) movement.Movement {
-	m.Failure = why
-	return m.Begin(movement.Void, now, now.Add(r.Deadline))
+	m.Failure, m.Captured = why, 0
+	return m.Begin(movement.Void, now, now.Add(r.AuthorizationLifetime+r.Deadline))
 }
 
 // SettleKey names the posting that a payment's refunds reverse.
@@ -92,6 +96,9 @@ func (Rules) Accompany(b *sequencer.Batch, change movement.Change) (func(), erro
 		if m := change.After; change.Announces() {
 			outbox.Publish(b, m.Owner, m.EventType(), View(m))
 			outbox.Publish(b, m.Platform, m.EventType(), platformView(m))
+			if m.Step == movement.Void && m.Status.Final() && m.Attempt().State != movement.Done {
+				movement.OpenReview(b, m.ID, "VOID_FAILED") // The payer's money may still be reserved.
+			}
 		}
 	}, nil
 }

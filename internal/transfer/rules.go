@@ -62,7 +62,7 @@ func (Rules) Postings(m movement.Movement) []ledger.Posting {
 	switch {
 	case m.Status.Paid():
 		return []ledger.Posting{hold, debit, {Key: m.PostingKey("settle"), Legs: m.Move(transit, movement.Account(m, ledger.Bank, m.Payee.Institution))}}
-	case m.Status.Unpaid() && m.Failure != movement.ReturnFailed:
+	case m.Status.Unpaid() && !m.Failure.MoneyInDoubt():
 		return []ledger.Posting{hold, debit, {Key: m.PostingKey("return"), Reverses: debit.Key, Legs: m.Move(transit, source)}}
 	}
 	return []ledger.Posting{hold, debit}
@@ -75,7 +75,7 @@ func (Rules) Accompany(b *sequencer.Batch, change movement.Change) (func(), erro
 		if m := change.After; change.Announces() {
 			outbox.Publish(b, m.Platform, m.EventType(), View(m))
 			if m.Failure == movement.ReturnFailed {
-				movement.OpenReview(b, m)
+				movement.OpenReview(b, m.ID, string(m.Failure))
 			}
 		}
 	}, nil
@@ -94,7 +94,7 @@ type Transfer struct {
 // View returns the public form.
 func View(m movement.Movement) Transfer {
 	view := Transfer{View: m.View(), Payer: m.Owner, Link: m.Link, Payee: m.Payee, Step: m.Step}
-	if m.Step != movement.Debit && (!m.Status.Final() || m.Failure == movement.ReturnFailed) {
+	if m.Step != movement.Debit && (!m.Status.Final() || m.Failure.MoneyInDoubt()) {
 		view.Owed = m.Amount.Minor
 	}
 	return view

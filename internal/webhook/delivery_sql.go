@@ -28,7 +28,7 @@ const claimDue = `
 		WHERE ctid = ANY(ARRAY(
 			SELECT due.ctid FROM waiting w, LATERAL (
 				SELECT ctid FROM deliveries WHERE endpoint_id = w.endpoint_id AND due_at <= now() ORDER BY due_at
-				LIMIT $2 - coalesce(($3::jsonb ->> w.endpoint_id)::integer, 0) FOR UPDATE SKIP LOCKED) due
+				LIMIT greatest(0, $2 - coalesce(($3::jsonb ->> w.endpoint_id)::integer, 0)) FOR UPDATE SKIP LOCKED) due
 			LIMIT $4))
 		RETURNING *
 	)
@@ -43,16 +43,18 @@ func exchange(ctx context.Context, db *pgxpool.Pool, results []result, inFlight 
 	queries.Queue(`SELECT set_config('synchronous_commit', 'off', true)`)
 	var rows database.Rows
 	for _, r := range results {
-		rows.Add(int64(r.Event), r.Endpoint, r.Attempt, r.state, database.NullIfZero(r.retryAt), database.NullIfZero(r.failure))
+		rows.Add(int64(r.Event), r.Endpoint, r.Attempt, r.state, database.NullIfZero(r.retryAt), database.NullIfZero(r.failure), r.QueuedAt)
 	}
 	rows.Queue(queries, `
 		UPDATE deliveries d SET state = r.state, due_at = r.due_at, tried_at = now(), failures = CASE WHEN r.failure IS NULL THEN d.failures
 			ELSE (jsonb_build_object('at', now(), 'error', r.failure) || d.failures) - 50 END
-		FROM unnest($1::bigint[], $2::text[], $3::integer[], $4::text[], $5::timestamptz[], $6::text[])
-			r (event_seq, endpoint_id, attempt, state, due_at, failure)
-		WHERE d.event_seq = r.event_seq AND d.endpoint_id = r.endpoint_id AND d.attempts = r.attempt`)
+		FROM unnest($1::bigint[], $2::text[], $3::integer[], $4::text[], $5::timestamptz[], $6::text[], $7::timestamptz[])
+			r (event_seq, endpoint_id, attempt, state, due_at, failure, queued_at)
+		WHERE d.event_seq = r.event_seq AND d.endpoint_id = r.endpoint_id AND d.attempts = r.attempt AND d.queued_at = r.queued_at`)
 	var claimed []delivery
-	queries.Queue(claimDue, lease, maxInFlightPerEndpoint, inFlight, room).Query(func(rows pgx.Rows) (err error) {
+	// Shares shrink as room runs out, so that even many endpoints that hang leave some for the rest.
+	share := min(max(room/64, 1), maxInFlightPerEndpoint)
+	queries.Queue(claimDue, lease, share, inFlight, room).Query(func(rows pgx.Rows) (err error) {
 		claimed, err = pgx.CollectRows(rows, pgx.RowToStructByPos[delivery])
 		return err
 	})

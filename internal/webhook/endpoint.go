@@ -66,7 +66,8 @@ func (s Endpoints) Create(ctx context.Context, owner id.Principal, url string) (
 			return refusal.New(refusal.LimitReached, "url", "you have %d endpoints already; delete one first", count)
 		}
 		return tx.QueryRow(ctx, `
-			INSERT INTO webhook_endpoints (id, owner_id, url, sealed_secret) VALUES ($1, $2, $3, $4) RETURNING created_at`,
+			INSERT INTO webhook_endpoints (id, owner_id, url, sealed_secret, first_event_seq)
+			SELECT $1, $2, $3, $4, event_seq FROM journal_head RETURNING created_at`,
 			endpoint.ID, owner, url, s.Keys.Seal(endpoint.Secret, string(endpoint.ID))).Scan(&endpoint.CreatedAt)
 	})
 	return endpoint, err

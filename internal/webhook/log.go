@@ -42,7 +42,8 @@ func (s Endpoints) Deliveries(ctx context.Context, owner id.Principal, endpointI
 	if err != nil {
 		return page.List[Delivery]{}, err
 	}
-	where := `(e.recipient_id, e.seq) < ($1, $3) AND e.recipient_id >= $1 ORDER BY e.recipient_id DESC, e.seq DESC`
+	where := `(e.recipient_id, e.seq) < ($1, $3) AND (e.recipient_id, e.seq) >= ($1, (SELECT first_event_seq FROM webhook_endpoints WHERE id = $2))
+		ORDER BY e.recipient_id DESC, e.seq DESC`
 	if deadOnly {
 		where = `e.recipient_id = $1 AND d.state = 'DEAD' AND d.event_seq < $3 ORDER BY d.event_seq DESC`
 	}
@@ -66,7 +67,9 @@ func (s Endpoints) Resend(ctx context.Context, owner id.Principal, endpointID id
 		return queued.RowsAffected(), err
 	}
 	queued, err := s.DB.Exec(ctx, `
-		INSERT INTO deliveries (event_seq, endpoint_id) SELECT seq, $3 FROM events WHERE id = $1 AND recipient_id = $2
+		WITH event AS (SELECT seq FROM events WHERE id = $1 AND recipient_id = $2),
+		widened AS (UPDATE webhook_endpoints SET first_event_seq = seq FROM event WHERE id = $3 AND first_event_seq > seq)
+		INSERT INTO deliveries (event_seq, endpoint_id) SELECT seq, $3 FROM event
 		ON CONFLICT (event_seq, endpoint_id) DO UPDATE SET `+again, eventID, owner, endpointID)
 	if err == nil && queued.RowsAffected() == 0 {
 		err = refusal.New(refusal.NotFound, "event_id", "there is no such event")

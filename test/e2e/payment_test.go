@@ -110,6 +110,18 @@ func TestDeclinedOrderCanBePaidAgainButNeverTwice(t *testing.T) {
 	expectDebits(t, "ok_no_dedup", order, 1)
 }
 
+func TestOrderIsTheSameHoweverItsLettersAreComposed(t *testing.T) {
+	t.Parallel()
+	decomposed := newOrder("ok")
+	composed, key := decomposed, decomposed.OrderRef
+	decomposed.OrderRef, composed.OrderRef = key+"\u1112\u1161\u11AB", key+"\uD55C"
+	paid := call[client.Movement](t, shop, decomposed.Create(key))
+	check.Equal(t, "stored as given", paid.OrderRef, decomposed.OrderRef)
+	check.Equal(t, "repeat", call[client.Movement](t, shop, composed.Create(key)).ID, paid.ID)
+	expectProblem(t, send(t, shop, composed.Create(key+" again")), 409, "ORDER_HAS_PAYMENT", "order_ref")
+	check.Equal(t, "listed", len(get[client.List[client.Movement]](t, shop, "/v1/payment-intents?order_ref="+url.QueryEscape(composed.OrderRef)).Data), 1)
+}
+
 func TestPaymentBelongsToItsMerchant(t *testing.T) {
 	t.Parallel()
 	order := newOrder("ok")

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tallyline/tallyline/sandbox/bank"
 	"github.com/tallyline/tallyline/sandbox/client"
 	"github.com/tallyline/tallyline/test/check"
 	"github.com/tallyline/tallyline/test/pgtest"
@@ -50,6 +51,20 @@ func TestRefusedCreditGoesBackToThePayer(t *testing.T) {
 		expectBooked(t, source, amount, 1)
 		expectBooked(t, "closed", amount, 0)
 	}
+}
+
+func TestCreditThatLapsesIsMadeAnew(t *testing.T) {
+	payer, amount := newPayer(t), uniqueAmount()
+	linkID := payer.link(t, "ok")
+	cure := afflict(t, "ok_no_dedup", bank.Faults{DropRequestRate: 1})
+	lost := await(t, payer.Client, move(t, payer.Client, "transfers", transferOf(linkID, "ok_no_dedup", amount)).ID, "UNKNOWN")
+	cure()
+	t.Parallel()
+	await(t, payer.Client, lost.ID, "SUCCEEDED")
+	check.Equal(t, "attempts", pgtest.Value[string](t, db,
+		`SELECT string_agg(state, ' ' ORDER BY round) FROM attempts WHERE movement_id = $1 AND step = 'credit'`, lost.ID), "LAPSED EXECUTED")
+	resetEverywhere(t, lost.ID)
+	expectBooked(t, "ok_no_dedup", amount, 1)
 }
 
 func TestMoneyThatCannotGoBackStaysOwedWithAReviewItem(t *testing.T) {

@@ -18,6 +18,8 @@ func TestVerifyFailsOnTampering(t *testing.T) {
 		{`movements SET amount_minor = amount_minor + 1 ` + row, `movements SET amount_minor = amount_minor - 1 ` + row, "does not match its attempt"},
 		{`movements SET owner_id = owner_id || 'x' ` + row, `movements SET owner_id = left(owner_id, -1) ` + row, "is missing or differs"},
 		{`movements SET reserved_at = NULL ` + row, `movements SET reserved_at = created_at ` + row, "held: false"},
+		{`movements SET status = 'REFUNDED' ` + row, `movements SET status = 'SUCCEEDED' ` + row, "0 is refunded"},
+		{`movements SET status = 'PARTIALLY_REFUNDED', refunded_minor = 1 ` + row, `movements SET status = 'SUCCEEDED', refunded_minor = 0 ` + row, "differ from its refunds"},
 		{`movements SET status = 'FAILED' ` + row, `movements SET status = 'SUCCEEDED' ` + row, "but its attempt at the bank"},
 	} {
 		pgtest.Tamper(t, db, "UPDATE "+c.tamper)
