@@ -32,7 +32,7 @@ type Result struct {
 	movement.Progress
 	// Evidence, if any, is for Settle.
 	Evidence *movement.Evidence `json:"evidence,omitempty"`
-	// Busy says that the bank had no room in the fast lane, and that nothing was done.
+	// Busy says that nothing was done, and that the call belongs in the bank's own queue.
 	Busy bool `json:"busy,omitempty"`
 }
 

@@ -23,6 +23,9 @@ func (a *Activities) SendOnce(ctx context.Context, movementID id.Movement, route
 	if err != nil {
 		return Result{}, err
 	}
+	if bank.Shut() {
+		return resultOf(a.Movements.Postpone(ctx, movementID, true))
+	}
 	permit, ok := bank.Reserve(ctx, laneOf(ctx))
 	if !ok {
 		return a.turnedAway(ctx, movementID)
@@ -33,9 +36,9 @@ func (a *Activities) SendOnce(ctx context.Context, movementID id.Movement, route
 	access, err := a.access(ctx, movementID, route)
 	if err != nil {
 		activity.GetLogger(ctx).Warn("no access to the account", "error", err)
-		return resultOf(a.Movements.Postpone(ctx, movementID))
+		return resultOf(a.Movements.Postpone(ctx, movementID, false))
 	}
-	opened, err := a.Movements.OpenAttempt(ctx, movementID, route, bank.Terms)
+	opened, err := a.Movements.OpenAttempt(ctx, movementID, route, bank.Terms())
 	if opened.Waiver != nil {
 		return Result{Evidence: opened.Waiver}, nil
 	}
@@ -44,15 +47,32 @@ func (a *Activities) SendOnce(ctx context.Context, movementID id.Movement, route
 		return resultOf(m, err)
 	}
 	evidence := permit.Send(ctx, m.Attempt(), provider.Party{
-		AccountNumber: access.AccountNumber, Token: access.Token, MustConfirm: route.Step.NeedsConsent() && m.Approval == movement.ByBank,
+		AccountNumber: access.AccountNumber, Token: access.Token, Holder: access.Holder, MustConfirm: route.Step.NeedsConsent() && m.Approval == movement.ByBank,
 		Authorization: authorizationOf(m),
 	})
 	if evidence.Outcome == movement.TokenRejected {
-		if err := a.Links.Rejected(ctx, access); err != nil {
-			activity.GetLogger(ctx).Warn("cannot retire a rejected token", "error", err)
-		}
+		err = a.Links.Rejected(ctx, access)
+	} else if evidence.Failure == movement.LinkReauthRequired {
+		err = a.Links.Lapsed(ctx, access)
+	}
+	if err != nil {
+		activity.GetLogger(ctx).Warn("cannot record what the bank said of the consent", "error", err)
 	}
 	return a.observed(ctx, m, evidence)
+}
+
+// CheckBank spares a movement that has waited a trip through the queue of a bank that cannot serve it yet.
+func (a *Activities) CheckBank(ctx context.Context, movementID id.Movement, route movement.Route) (Result, error) {
+	bank, err := a.Banks.Bank(ctx, route.Institution)
+	if err != nil {
+		return Result{}, err
+	}
+	m, err := a.Movements.Read(ctx, movementID)
+	result, err := resultOf(m, err)
+	if (result.Next == movement.NextSend && bank.Shut()) || (result.Next == movement.NextAsk && bank.TooSoonToAsk(m.Attempt())) {
+		return resultOf(a.Movements.Postpone(ctx, movementID, true))
+	}
+	return Result{Busy: true}, err
 }
 
 // access returns what the bank needs to know of the account that a step is about.
@@ -90,7 +110,10 @@ func (a *Activities) AskBank(ctx context.Context, movementID id.Movement, route 
 	if err != nil {
 		return Result{}, err
 	}
-	evidence, ok := bank.Query(ctx, laneOf(ctx), m.Attempt())
+	if bank.TooSoonToAsk(m.Attempt()) {
+		return resultOf(a.Movements.Postpone(ctx, movementID, true))
+	}
+	evidence, ok := bank.Ask(ctx, laneOf(ctx), m.Attempt())
 	if !ok {
 		return a.turnedAway(ctx, movementID)
 	}
@@ -102,7 +125,7 @@ func (a *Activities) turnedAway(ctx context.Context, movementID id.Movement) (Re
 	if laneOf(ctx) == provider.FastLane {
 		return Result{Busy: true}, nil
 	}
-	return resultOf(a.Movements.Postpone(ctx, movementID))
+	return resultOf(a.Movements.Postpone(ctx, movementID, false))
 }
 
 func laneOf(ctx context.Context) provider.Lane {

@@ -52,19 +52,35 @@ CREATE INDEX audit_log_by_subject ON audit_log (subject, id);
 CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON audit_log EXECUTE FUNCTION refuse_change();
 
 CREATE TABLE institutions (
-    id                    identifier PRIMARY KEY,
-    name                  text NOT NULL,
-    base_url              text NOT NULL,
-    client_id             text NOT NULL,
-    sealed_client_secret  bytea NOT NULL,
-    sealed_webhook_secret bytea NOT NULL,
-    deduplicates_for      interval NOT NULL,
-    enforces_expiry       boolean NOT NULL,
-    confirms_with_payer   boolean NOT NULL,
-    request_ttl           interval NOT NULL,
-    timeout               interval NOT NULL,
-    concurrency           integer NOT NULL
+    id               identifier PRIMARY KEY,
+    name             text NOT NULL,
+    protocol         text NOT NULL,
+    base_url         text NOT NULL,
+    client_id        text NOT NULL,
+    sealed_secrets   bytea NOT NULL,
+    capabilities     jsonb NOT NULL,
+    deduplicates_for interval NOT NULL,
+    enforces_expiry  boolean NOT NULL,
+    request_ttl      interval NOT NULL,
+    settings         jsonb NOT NULL,
+    -- Processes load the row again when this has grown.
+    version          integer NOT NULL DEFAULT 1,
+    -- A process whose breaker is open keeps this a moment ahead.
+    delayed_until    timestamptz NOT NULL DEFAULT '-infinity'
 );
+
+-- Each webhook of a bank, once. Its id is also that of the evidence in it.
+CREATE TABLE bank_webhooks (
+    id             identifier PRIMARY KEY,
+    institution_id identifier NOT NULL,
+    event_id       identifier NOT NULL,
+    sealed_body    bytea NOT NULL,
+    received_at    timestamptz NOT NULL DEFAULT now(),
+    due_at         timestamptz DEFAULT now(),
+    outcome        text,
+    CONSTRAINT bank_webhooks_event_once UNIQUE (institution_id, event_id)
+);
+CREATE INDEX bank_webhooks_due ON bank_webhooks (due_at) WHERE due_at IS NOT NULL;
 
 -- What an operator has agreed with a merchant, for one currency. The id is merchant:currency.
 CREATE TABLE merchant_terms (

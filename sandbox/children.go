@@ -20,6 +20,7 @@ import (
 	temporallog "go.temporal.io/sdk/log"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/tallyline/tallyline/sandbox/bank"
 	"github.com/tallyline/tallyline/sandbox/client"
 	"github.com/tallyline/tallyline/sandbox/process"
 )
@@ -132,7 +133,13 @@ func (s *sandbox) registerBanks() error {
 	for _, b := range s.banks {
 		args := []string{
 			"admin", "set-institution", b.ID, "--name", b.Name, "--base-url", b.URL(), "--client-secret", b.ClientSecret,
-			"--webhook-secret", b.WebhookSecret, "--enforces-expiry", "--request-ttl", b.RequestTTL.String(),
+			"--request-ttl", b.RequestTTL.String(),
+		}
+		if b.KFTC {
+			args = append(args, "--protocol", "KFTC_OPEN_BANKING", "--kftc-code", bank.KFTCCode, "--kftc-name", "Tallyline", "--kftc-account", bank.KFTCAccount,
+				"--kftc-pass-phrase", b.ClientSecret, "--kftc-declines", "412=ACCOUNT_NOT_FOUND,415=ACCOUNT_CLOSED")
+		} else {
+			args = append(args, "--webhook-secret", b.WebhookSecret, "--enforces-expiry", "--authorizes")
 		}
 		if b.ConfirmsWithPayer {
 			args = append(args, "--confirms-with-payer")

@@ -160,9 +160,10 @@ func (s *sandbox) startBanks(ctx context.Context) error {
 	if err := os.MkdirAll(s.path("banks"), 0o700); err != nil {
 		return err
 	}
+	s.manifest.BankWebhookSecrets = map[string]string{}
 	for i, profile := range bank.Profiles {
 		opened, err := bank.Open(s.path("banks"), bank.Config{
-			Profile: profile, Address: s.address(firstBankPort + i),
+			Profile: profile, Today: time.Now, Address: s.address(firstBankPort + i),
 			ClientSecret: s.state.derive("client " + profile.ID), WebhookSecret: "whsec_" + s.state.derive("webhook "+profile.ID),
 			CallbackURL: s.manifest.APIURL + "/pay/link-callback", WebhookURL: s.manifest.APIURL + "/v1/bank-webhooks/" + profile.ID,
 		})
@@ -170,6 +171,7 @@ func (s *sandbox) startBanks(ctx context.Context) error {
 			return err
 		}
 		s.banks = append(s.banks, opened)
+		s.manifest.BankWebhookSecrets[profile.ID] = opened.WebhookSecret
 		s.onExit(func() { _ = opened.Close() }) // All that it acknowledged is on disk already.
 	}
 	return s.serveHTTP(ctx, s.address(controlPort), bank.Control(s.banks))

@@ -4,6 +4,8 @@ import (
 	"context"
 	"log/slog"
 	"time"
+
+	"github.com/tallyline/tallyline/internal/id"
 )
 
 const choreTimeout = time.Minute
@@ -18,6 +20,9 @@ type chore struct {
 func (w *Worker) chores() []chore {
 	links := w.Activities.Links
 	return []chore{
+		{"apply banks' webhooks", 100 * time.Millisecond, func(ctx context.Context) error {
+			return w.Inbox.ApplyDue(ctx, func(changed id.Movement) { w.Launcher.Nudge(ctx, changed) })
+		}},
 		{"expire consents", time.Second, links.ExpireConsents},
 		{"return unused consents", time.Second, links.ReturnUnusedConsents},
 		{"make scheduled payouts", time.Second, w.Payouts.MakeScheduled}, // The sweeper starts their workflows.

@@ -7,6 +7,7 @@ import (
 
 	"go.temporal.io/sdk/worker"
 
+	"github.com/tallyline/tallyline/internal/provider"
 	"github.com/tallyline/tallyline/workflows"
 )
 
@@ -27,13 +28,9 @@ func (q *queues) startMissing(ctx context.Context) error {
 	institutions, err := q.Activities.Banks.List(ctx)
 	failures = append(failures, err)
 	for _, institution := range institutions {
-		bank, err := q.Activities.Banks.Bank(ctx, institution.ID)
-		if err == nil {
-			// Sends and queries each have their own permits.
-			err = q.start(ctx, workflows.BankQueue(institution.ID),
-				worker.Options{DisableWorkflowWorker: true, MaxConcurrentActivityExecutionSize: 2 * bank.Concurrency})
-		}
-		failures = append(failures, err)
+		// The bank's permits, which an operator can change, are the real limit.
+		options := worker.Options{DisableWorkflowWorker: true, MaxConcurrentActivityExecutionSize: provider.MaxConcurrency}
+		failures = append(failures, q.start(ctx, workflows.SendQueue(institution.ID), options), q.start(ctx, workflows.QueryQueue(institution.ID), options))
 	}
 	return errors.Join(failures...)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/tallyline/tallyline/activities"
 	"github.com/tallyline/tallyline/internal/auth"
 	"github.com/tallyline/tallyline/internal/id"
+	"github.com/tallyline/tallyline/internal/inbox"
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/payout"
 	"github.com/tallyline/tallyline/internal/provider"
@@ -38,6 +39,7 @@ type Worker struct {
 	Client     client.Client
 	Launcher   *launch.Launcher
 	Activities *activities.Activities
+	Inbox      inbox.Inbox
 	Payouts    payout.Service
 	Directory  *auth.Directory
 	Log        *slog.Logger

@@ -15,9 +15,14 @@ const TaskQueue = "tallyline"
 // WakeSignal makes a workflow read its row now. It carries nothing.
 const WakeSignal = "Wake"
 
-// BankQueue is an institution's slow lane.
-func BankQueue(institution id.Institution) string {
-	return TaskQueue + "-bank-" + string(institution)
+// SendQueue is an institution's slow lane for sends.
+func SendQueue(institution id.Institution) string {
+	return TaskQueue + "-sends-" + string(institution)
+}
+
+// QueryQueue is its slow lane for status queries, which thus never wait behind a backlog of sends.
+func QueryQueue(institution id.Institution) string {
+	return TaskQueue + "-queries-" + string(institution)
 }
 
 // Types gives each kind of movement its workflow type.
@@ -30,8 +35,9 @@ var (
 	MerchantKey    = temporal.NewSearchAttributeKeyKeyword("Merchant")
 	OrderRefKey    = temporal.NewSearchAttributeKeyKeyword("OrderRef")
 	InstitutionKey = temporal.NewSearchAttributeKeyKeyword("Institution")
+	StatusKey      = temporal.NewSearchAttributeKeyKeyword("MovementStatus")
 
-	SearchKeys = []temporal.SearchAttributeKeyKeyword{MerchantKey, OrderRefKey, InstitutionKey}
+	SearchKeys = []temporal.SearchAttributeKeyKeyword{MerchantKey, OrderRefKey, InstitutionKey, StatusKey}
 )
 
 // activityName is the name of a method of activities.Activities.
@@ -41,6 +47,7 @@ const (
 	checkAccountLink activityName = "CheckAccountLink"
 	checkDeadline    activityName = "CheckDeadline"
 	authorize        activityName = "Authorize"
+	checkBank        activityName = "CheckBank"
 	sendOnce         activityName = "SendOnce"
 	askBank          activityName = "AskBank"
 	settle           activityName = "Settle"

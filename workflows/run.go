@@ -91,6 +91,7 @@ func (r *run) exchange() {
 	r.movedOn = answered && r.next(movement.NextSend) && r.progress.Step != step
 	r.slowLane = !r.movedOn && !r.next(movement.NextWait)
 	if !r.movedOn {
+		r.indexStatus()
 		r.wait()
 	}
 }
@@ -102,25 +103,34 @@ func (r *run) step(name activityName) {
 
 // callBank tries the fast lane, unless the movement has had to wait before.
 func (r *run) callBank(name activityName) {
-	route := r.progress.Route
-	r.index(route.Institution)
-	if !r.slowLane {
-		result, _ := r.take(workflow.ExecuteLocalActivity(r.ctx, string(name), r.movement, route))
-		if !result.Busy {
-			return
-		}
-		r.slowLane = true
+	route, local, queue := r.progress.Route, name, SendQueue
+	r.index(InstitutionKey, string(route.Institution)) // A payer may choose the bank after the start.
+	if name == askBank {
+		queue = QueryQueue
 	}
+	if r.slowLane {
+		local = checkBank
+	}
+	if result, _ := r.take(workflow.ExecuteLocalActivity(r.ctx, string(local), r.movement, route)); !result.Busy {
+		return
+	}
+	r.slowLane = true
 	ctx := workflow.WithActivityOptions(r.ctx, workflow.ActivityOptions{
-		TaskQueue: BankQueue(route.Institution), ScheduleToStartTimeout: queueTimeout, StartToCloseTimeout: activityTimeout, RetryPolicy: tryOnce,
+		TaskQueue: queue(route.Institution), ScheduleToStartTimeout: queueTimeout, StartToCloseTimeout: activityTimeout, RetryPolicy: tryOnce,
 	})
 	r.take(workflow.ExecuteActivity(ctx, string(name), r.movement, route))
 }
 
-// index keeps the workflow searchable by its bank, which a payer may choose after the start.
-func (r *run) index(institution id.Institution) {
-	if indexed, _ := workflow.GetTypedSearchAttributes(r.ctx).GetKeyword(InstitutionKey); indexed != string(institution) {
-		_ = workflow.UpsertTypedSearchAttributes(r.ctx, InstitutionKey.ValueSet(string(institution))) // It fails only for a reserved name.
+func (r *run) index(key temporal.SearchAttributeKeyKeyword, value string) {
+	if indexed, _ := workflow.GetTypedSearchAttributes(r.ctx).GetKeyword(key); indexed != value && value != "" {
+		_ = workflow.UpsertTypedSearchAttributes(r.ctx, key.ValueSet(value)) // It fails only for a reserved name.
+	}
+}
+
+// indexStatus keeps the status of a movement that waits searchable. One that finishes in its first task is spared the cost.
+func (r *run) indexStatus() {
+	if !r.next(movement.NextNothing) || workflow.GetTypedSearchAttributes(r.ctx).ContainsKey(StatusKey) {
+		r.index(StatusKey, string(r.progress.Status))
 	}
 }
 

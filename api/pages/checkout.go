@@ -71,7 +71,8 @@ func (s *site) renderCheckout(v *visit, status int) error {
 		return err
 	}
 	page.Accounts = slices.DeleteFunc(page.Accounts, func(a accountlink.LinkedAccount) bool {
-		return a.Currency != prompt.Amount.Currency || a.Hindrance(accountlink.WriteTransfer, time.Now()) != ""
+		return a.Currency != prompt.Amount.Currency || a.Hindrance(accountlink.WriteTransfer, time.Now()) != "" ||
+			approval.CheckSupport(prompt.Movement, a.Link) != nil
 	})
 	page.Chosen = preferred(page.Accounts, cmp.Or(id.Link(v.field("account")), prompt.Link), prompt.Failure != "" && v.field("account") == "")
 	page.Limit = prompt.Amount.Major()

@@ -63,6 +63,8 @@ var english = texts{
 	"PARTIALLY_REFUNDED":      "Partly refunded",
 	"REFUNDED":                "Refunded",
 	"REFUND_FAILED":           "Paid",
+	"DELAYED":                 "This bank is slow to answer at present",
+	"MAINTENANCE":             "This bank is in maintenance",
 	"ACTIVE":                  "Linked",
 	"REAUTH_REQUIRED":         "Expired: link it again",
 

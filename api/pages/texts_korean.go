@@ -63,6 +63,8 @@ var korean = texts{
 	"PARTIALLY_REFUNDED":      "일부 환불됨",
 	"REFUNDED":                "환불 완료",
 	"REFUND_FAILED":           "결제 완료",
+	"DELAYED":                 "은행 응답이 지연되고 있습니다",
+	"MAINTENANCE":             "은행 점검 중입니다",
 	"ACTIVE":                  "연결됨",
 	"REAUTH_REQUIRED":         "만료됨: 다시 연결하세요",
 

@@ -17,12 +17,6 @@ import (
 
 func (s *server) linkRoutes() {
 	payer := auth.Only(auth.Payer)
-	route(s, auth.Only(auth.Kinds...), get("/v1/institutions", "List institutions"),
-		func(ctx context.Context, _ call, _ *none) (*reply[page.List[provider.Listing]], error) {
-			institutions, err := s.Banks.List(ctx)
-			return answer(page.All(institutions), err)
-		})
-
 	route(s, payer, create("/v1/account-link-sessions", "Start linking accounts"),
 		func(ctx context.Context, c call, in *body[accountlink.SessionRequest]) (*reply[accountlink.Session], error) {
 			return answer(s.Links.Start(ctx, c.caller, in.Body))

@@ -10,6 +10,7 @@ import (
 	"github.com/tallyline/tallyline/internal/accountlink"
 	"github.com/tallyline/tallyline/internal/approval"
 	"github.com/tallyline/tallyline/internal/auth"
+	"github.com/tallyline/tallyline/internal/inbox"
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/payment"
 	"github.com/tallyline/tallyline/internal/payout"
@@ -40,6 +41,7 @@ type Services struct {
 	Transfers transfer.Service
 	Payouts   payout.Service
 	Banks     *provider.Registry
+	Inbox     inbox.Inbox
 	Endpoints webhook.Endpoints
 	Launcher  *launch.Launcher
 	// WorkerStarted is nil in a process that has no worker.

@@ -2,14 +2,11 @@ package main
 
 import (
 	"context"
-	"time"
 
 	"github.com/tallyline/tallyline/internal/audit"
 	"github.com/tallyline/tallyline/internal/auth"
 	"github.com/tallyline/tallyline/internal/id"
-	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/page"
-	"github.com/tallyline/tallyline/internal/provider"
 	"github.com/tallyline/tallyline/internal/rekey"
 	"github.com/tallyline/tallyline/internal/secret"
 )
@@ -23,7 +20,7 @@ type adminCommand struct {
 	Enable              enableCaller        `cmd:"" help:"Let a caller in again."`
 	ReplaceSecret       replaceSecret       `cmd:"" help:"Give a caller a new key or password, and end its tokens."`
 	RemoveAuthenticator removeAuthenticator `cmd:"" help:"Remove a payer's authenticator and recovery codes."`
-	SetInstitution      setInstitution      `cmd:"" help:"Add a bank that speaks the generic HTTP protocol, or replace its settings."`
+	SetInstitution      setInstitution      `cmd:"" help:"Add a bank, or replace its address, credentials and capabilities."`
 	Reseal              reseal              `cmd:"" help:"Seal every stored secret with the newest encryption key."`
 }
 
@@ -118,35 +115,6 @@ type removeAuthenticator struct{ callerArgument }
 func (a *removeAuthenticator) Run(ctx context.Context, admin *adminCommand) error {
 	return with(ctx, admin, func(d *auth.Directory) (auth.Principal, error) {
 		return d.RemoveAuthenticator(ctx, audit.CommandLine, a.ID)
-	})
-}
-
-type setInstitution struct {
-	ID                id.Institution `arg:"" help:"A short name, such as first-bank."`
-	Name              string         `required:"" help:"The name that payers know."`
-	BaseURL           string         `required:"" help:"Where the bank's API is. It is also its OAuth issuer."`
-	ClientID          string         `default:"tallyline" help:"Our OAuth client id at the bank."`
-	ClientSecret      secret.Text    `required:"" help:"Our credential at the bank."`
-	WebhookSecret     secret.Text    `required:"" help:"The key with which the bank signs its webhooks (whsec_…)."`
-	DeduplicatesFor   time.Duration  `default:"0" help:"How long the bank answers a repeated reference without executing it again. With 0, nothing is ever resent."`
-	EnforcesExpiry    bool           `help:"The bank never executes a request that arrives after its expires_at."`
-	ConfirmsWithPayer bool           `help:"The bank asks the payer before a debit, when we ask it to."`
-	RequestTTL        time.Duration  `default:"10m" help:"How long a request is valid."`
-	Timeout           time.Duration  `default:"5s" help:"How long one call may take."`
-	Concurrency       int            `default:"64" help:"Sends in flight per process."`
-}
-
-func (a *setInstitution) Run(ctx context.Context, admin *adminCommand) error {
-	return with(ctx, admin, func(d *auth.Directory) (provider.Listing, error) {
-		err := provider.NewRegistry(d.DB, d.Keys).Set(ctx, provider.Institution{
-			ID: a.ID, Name: a.Name, BaseURL: a.BaseURL, ClientID: a.ClientID, ClientSecret: a.ClientSecret, WebhookSecret: a.WebhookSecret,
-			ConfirmsWithPayer: a.ConfirmsWithPayer, Concurrency: a.Concurrency,
-			Terms: movement.Terms{DeduplicatesFor: a.DeduplicatesFor, EnforcesExpiry: a.EnforcesExpiry, RequestTTL: a.RequestTTL, Timeout: a.Timeout},
-		})
-		if err == nil {
-			err = audit.Record(ctx, d.DB, audit.CommandLine, "institution.set", a.ID, nil)
-		}
-		return provider.Listing{ID: a.ID, Name: a.Name, ConfirmsWithPayer: a.ConfirmsWithPayer}, err
 	})
 }
 

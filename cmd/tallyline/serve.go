@@ -40,6 +40,7 @@ type serveCommand struct {
 	TokenLifetime          time.Duration       `default:"1h" help:"How long a login's access token lasts."`
 	AuthenticatorDelay     time.Duration       `default:"24h" help:"How long after it is enrolled a payer's first authenticator counts as a step-up."`
 	AuthorizationLifetime  time.Duration       `default:"144h" help:"How long an authorized payment may wait for its capture."`
+	ReviewAfter            time.Duration       `default:"1h" help:"How long a movement may be UNKNOWN before it becomes a review item."`
 	CallerRate             int                 `default:"100" help:"Requests per second for a caller that has no limit of its own."`
 	AddressRate            int                 `default:"10" help:"Logins and bank callbacks per second from one address."`
 	StepUpAmount           approval.Thresholds `default:"KRW=1000000,*=100000" mapsep:"," help:"Debits from this many minor units up need a step-up. * is any other currency; 0 is never."`
@@ -85,7 +86,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	all := c.wire(db, keys, seq, launch.New(temporal, c.TemporalNamespace, log), log)
 	defer all.Links.Wait()
 	work := &worker.Worker{
-		Client: temporal, Launcher: all.Launcher, Directory: all.Directory, Payouts: all.Payouts, Log: log,
+		Client: temporal, Launcher: all.Launcher, Directory: all.Directory, Payouts: all.Payouts, Inbox: all.Inbox, Log: log,
 		Activities: &activities.Activities{Movements: all.Movements, Banks: all.Banks, Links: all.Links, Keys: keys},
 	}
 	if c.Role != "api" {
@@ -107,6 +108,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	var loops sync.WaitGroup
 	loop := func(run func(context.Context)) { loops.Go(func() { run(background) }) }
 	loop(all.Launcher.Watch)
+	loop(func(ctx context.Context) { all.Banks.Watch(ctx, log) })
 	if c.ProfileListen != "" {
 		loop(func(ctx context.Context) { serveProfiles(ctx, c.ProfileListen, log) })
 	}
@@ -123,7 +125,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	} else {
 		err = api.Serve(ctx, listener, router, log)
 	}
-	all.Launcher.Wait()
+	all.Launcher.Close()
 	stopBackground()
 	loops.Wait()
 	return err

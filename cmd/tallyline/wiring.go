@@ -10,6 +10,7 @@ import (
 	"github.com/tallyline/tallyline/internal/accountlink"
 	"github.com/tallyline/tallyline/internal/approval"
 	"github.com/tallyline/tallyline/internal/auth"
+	"github.com/tallyline/tallyline/internal/inbox"
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/payment"
 	"github.com/tallyline/tallyline/internal/payout"
@@ -38,7 +39,8 @@ func (c *serveCommand) wire(db *pgxpool.Pool, keys *secret.Keyring, seq *sequenc
 	payments := payment.Rules{PublicURL: c.PublicURL, Deadline: c.MovementDeadline, AuthorizationLifetime: c.AuthorizationLifetime}
 	transfers := transfer.Rules{Deadline: c.MovementDeadline}
 	engine := movement.NewEngine(db, seq, rulebook(payments, transfers))
-	return services.Services{
+	engine.ReviewAfter = c.ReviewAfter
+	all := services.Services{
 		DB: db, Directory: directory, Banks: banks, Movements: engine, Launcher: launcher, PublicURL: c.PublicURL, Log: log,
 		Gate: &auth.Gate{Directory: directory, Log: log, CallerRate: c.CallerRate, AddressRate: c.AddressRate},
 		Links: &accountlink.Service{
@@ -52,4 +54,6 @@ func (c *serveCommand) wire(db *pgxpool.Pool, keys *secret.Keyring, seq *sequenc
 		Payouts:   payout.Service{Engine: engine, Terms: terms.Store{DB: db, Keys: keys, Banks: banks}, Deadline: c.MovementDeadline},
 		Endpoints: webhook.Endpoints{DB: db, Keys: keys, Guard: webhook.Guard{Allowed: c.WebhookAllowedNetworks}},
 	}
+	all.Inbox = inbox.Inbox{DB: db, Keys: keys, Banks: banks, Movements: engine, Links: all.Links}
+	return all
 }

@@ -141,7 +141,7 @@ func (s *Service) link(ctx context.Context, session takenSession, loggedIn id.Pr
 // accept stores a grant, if it is the payer's own. Otherwise a payer could send the bank's page to someone
 // else, and then debit their account.
 func (s *Service) accept(ctx context.Context, bank *provider.Bank, session takenSession, tokens provider.Tokens) (provider.Consent, id.Consent, error) {
-	consent, err := bank.Consent(ctx, tokens.Access)
+	consent, err := bank.Consent(ctx, tokens)
 	if err != nil {
 		return consent, "", errors.Join(provider.ErrUnavailable, err)
 	}
@@ -175,7 +175,7 @@ func (s *Service) attach(session takenSession, consentID id.Consent, consent pro
 			} else {
 				link = Link{
 					ID: id.NewLink(), Payer: session.Payer, Platform: session.Platform, Institution: session.Institution,
-					BankAccountID: account.ID, Currency: account.Currency, MaskedNumber: account.Number.Mask(), CreatedAt: b.Now,
+					BankAccountID: account.ID, Currency: account.Currency, MaskedNumber: cmp.Or(account.Masked, account.Number.Mask()), CreatedAt: b.Now,
 				}
 				link.SealedNumber = s.Keys.Seal(account.Number, string(link.ID))
 				count++

@@ -57,6 +57,8 @@ type Link struct {
 	// These two are the payer's.
 	Platform      id.Principal `json:"-"`
 	PayerDisabled bool         `json:"-"`
+	// Authorizes says that its bank can reserve money for a later capture.
+	Authorizes bool `json:"-"`
 }
 
 // StatusAt counts a consent that has expired as such at once, before that is recorded.

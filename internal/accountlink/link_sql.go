@@ -15,8 +15,8 @@ import (
 const (
 	linkColumns = `l.id, l.payer_id, l.institution_id, l.name, l.masked_number, l.currency, l.status, l.status_version, l.scopes,
 		l.consent_expires_at, l.created_at, l.bank_account_id, l.sealed_account_number, l.consent_id, l.due_at,
-		coalesce(p.platform_id, ''), p.disabled`
-	fromLinks = ` FROM account_links l JOIN principals p ON p.id = l.payer_id `
+		coalesce(p.platform_id, ''), p.disabled, (i.capabilities -> 'manual_capture')::boolean`
+	fromLinks = ` FROM account_links l JOIN principals p ON p.id = l.payer_id JOIN institutions i ON i.id = l.institution_id `
 )
 
 var errNoLink = refusal.New(refusal.NotFound, "id", "there is no such account link")

@@ -84,7 +84,7 @@ func (s *Service) start(ctx context.Context, payer auth.Principal, request Sessi
 		return Session{}, err
 	}
 	authorization := provider.Authorization{
-		CallbackURL: s.CallbackURL, State: secret.New(""), Verifier: secret.Text(oauth2.GenerateVerifier()), Holder: payer.Name,
+		CallbackURL: s.CallbackURL, State: secret.New("state-"), Verifier: secret.Text(oauth2.GenerateVerifier()), Holder: payer.Name,
 	}
 	for _, scope := range request.Scopes {
 		authorization.Scopes = append(authorization.Scopes, string(scope))

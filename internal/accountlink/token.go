@@ -31,6 +31,7 @@ var ErrConsentGone = errors.New("the consent has ended")
 type Access struct {
 	AccountNumber secret.Text
 	Token         secret.Text
+	Holder        string
 
 	consent    id.Consent
 	generation int
@@ -61,9 +62,9 @@ func (s *Service) Access(ctx context.Context, linkID id.Link) (Access, error) {
 		var active, due bool
 		err := s.DB.QueryRow(ctx, `
 			SELECT l.sealed_account_number, l.status = 'ACTIVE' AND l.consent_expires_at > now(),
-			       c.id, c.generation, c.sealed_access_token, c.refresh_at <= now()
-			FROM account_links l JOIN consents c ON c.id = l.consent_id WHERE l.id = $1`, linkID).
-			Scan(&number, &active, &access.consent, &access.generation, &token, &due)
+			       c.id, c.generation, c.sealed_access_token, c.refresh_at <= now(), p.name
+			FROM account_links l JOIN principals p ON p.id = l.payer_id JOIN consents c ON c.id = l.consent_id WHERE l.id = $1`, linkID).
+			Scan(&number, &active, &access.consent, &access.generation, &token, &due, &access.Holder)
 		first = cmp.Or(first, access.generation)
 		switch {
 		case err != nil:
@@ -86,6 +87,11 @@ func (s *Service) Access(ctx context.Context, linkID id.Link) (Access, error) {
 func (s *Service) Rejected(ctx context.Context, access Access) error {
 	_, err := s.DB.Exec(ctx, `UPDATE consents SET refresh_at = now() WHERE id = $1 AND generation = $2`, access.consent, access.generation)
 	return err
+}
+
+// Lapsed records that the bank refused a debit for want of consent.
+func (s *Service) Lapsed(ctx context.Context, access Access) error {
+	return s.endConsent(ctx, access.consent, ReauthRequired)
 }
 
 // awaitRefresh may stop waiting, but the refresh goes on: the bank has perhaps retired the old token already.

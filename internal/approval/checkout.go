@@ -105,7 +105,7 @@ func (s Service) Approve(ctx context.Context, payer auth.Principal, movementID i
 	mandateID := id.NewMandate()
 	return s.decide(ctx, payer.ID, movementID, choice.Version, func(b *sequencer.Batch, p Prompt) (movement.Movement, func(), error) {
 		link, err := UsableLink(b, payer.ID, choice.Link, p.Amount.Currency)
-		if err != nil {
+		if err := cmp.Or(err, CheckSupport(p.Movement, link)); err != nil {
 			return p.Movement, nil, err
 		}
 		m := From(p.Movement, link).Become(movement.Processing)

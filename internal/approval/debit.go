@@ -9,6 +9,7 @@ import (
 	"github.com/tallyline/tallyline/internal/mandate"
 	"github.com/tallyline/tallyline/internal/money"
 	"github.com/tallyline/tallyline/internal/movement"
+	"github.com/tallyline/tallyline/internal/refusal"
 	"github.com/tallyline/tallyline/internal/spending"
 	"github.com/tallyline/tallyline/ledger"
 	"github.com/tallyline/tallyline/sequencer"
@@ -29,6 +30,14 @@ func Ask(m movement.Movement, status movement.Status, reason movement.ActionReas
 func From(m movement.Movement, link accountlink.Link) movement.Movement {
 	m.Link, m.Institution, m.Payer, m.Platform = link.ID, link.Institution, link.Payer, link.Platform
 	return m
+}
+
+// CheckSupport refuses a movement that the link's bank could never serve.
+func CheckSupport(m movement.Movement, link accountlink.Link) error {
+	if m.Step == movement.Authorize && !link.Authorizes {
+		return refusal.New(refusal.Unsupported, "capture_method", "this account's bank cannot reserve money for a later capture")
+	}
+	return nil
 }
 
 // Hold marks m's amount as in flight on its link.

@@ -52,6 +52,10 @@ type Terms struct {
 	RequestTTL time.Duration
 	// Timeout bounds one call.
 	Timeout time.Duration
+	// Reference is a fresh one, in the form that the bank wants, for an attempt that needs one.
+	Reference Reference
+	// ResendsSpent says that the bank's retry budget has no room for a resend now.
+	ResendsSpent bool
 }
 
 // Attempt is one request to a bank. It is committed before the request is sent, and keeps the terms

@@ -2,6 +2,7 @@ package movement
 
 import (
 	"context"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -16,6 +17,8 @@ type Engine struct {
 	sequencer *sequencer.Sequencer
 	rules     Rulebook
 	watchers  watchers
+	// ReviewAfter is how long an attempt may be in doubt before a person is asked to look. Zero is never.
+	ReviewAfter time.Duration
 }
 
 // Rulebook gives each kind its rules.
@@ -133,6 +136,11 @@ func (e *Engine) Settle(ctx context.Context, movementID id.Movement, evidence Ev
 			return decision{}, err
 		}
 		settled, err := commit(b, e.rules[m.Kind], change)
-		return settled.And(func() { sequencer.Use[observations](b).record(m.ID, evidence, verdict, b.Now) }), err
+		return settled.And(func() {
+			sequencer.Use[observations](b).record(m.ID, evidence, verdict, b.Now)
+			if after := change.After; after.Status == Unknown && e.ReviewAfter > 0 && b.Now.Sub(after.Attempt().OpenedAt) > e.ReviewAfter {
+				OpenReview(b, m.ID, manualReview) // Its status, its hold and the queries all go on.
+			}
+		}), err
 	}))
 }

@@ -2,16 +2,12 @@ package movement
 
 import (
 	"cmp"
-	"context"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tallyline/tallyline/internal/database"
 	"github.com/tallyline/tallyline/internal/id"
-	"github.com/tallyline/tallyline/internal/page"
-	"github.com/tallyline/tallyline/sequencer"
 )
 
 // observations stores evidence with its verdict, and the review items that it opens.
@@ -26,28 +22,6 @@ func (o *observations) record(movementID id.Movement, e Evidence, verdict Verdic
 	if verdict.needsReview() {
 		o.reviews.Add(movementID, string(verdict), e.ID, now)
 	}
-}
-
-// OpenReview asks for a person to look at a movement. Call it from a decision's Change.
-func OpenReview(b *sequencer.Batch, movementID id.Movement, reason string) {
-	sequencer.Use[observations](b).reviews.Add(movementID, reason, nil, b.Now)
-}
-
-// ReviewItem is work for a person.
-type ReviewItem struct {
-	MovementID id.Movement `json:"movement_id"`
-	Reason     string      `json:"reason" doc:"A verdict on evidence, RETURN_FAILED or VOID_FAILED."`
-	OpenedAt   time.Time   `json:"opened_at"`
-}
-
-// Reviews lists review items in the order of their movements' ids.
-func (e *Engine) Reviews(ctx context.Context, request page.Request) (page.List[ReviewItem], error) {
-	after, reason, _ := strings.Cut(request.Cursor, ".")
-	rows, _ := e.db.Query(ctx, `
-		SELECT movement_id, reason, opened_at FROM review_items WHERE (movement_id, reason) > ($1, $2) ORDER BY 1, 2 LIMIT $3`,
-		after, reason, request.Limit+1)
-	items, err := pgx.CollectRows(rows, pgx.RowToStructByPos[ReviewItem])
-	return page.Cut(items, request.Limit, func(item ReviewItem) string { return string(item.MovementID) + "." + item.Reason }), err
 }
 
 func (*observations) Load(*pgx.Batch) {}

@@ -15,6 +15,8 @@ const (
 	maxWaitToAsk  = 5 * time.Minute
 	// A lost request takes a query and a resend to repair. Neither waits.
 	promptRetries = 2
+	// After this many waits, the next takes about ten seconds.
+	shortWaits = 7
 )
 
 // Next is what a movement needs from its workflow.
@@ -73,6 +75,12 @@ func (m Movement) wait(now time.Time) Movement {
 		m.DueAt = earlierUnlessPast(now.Add(m.backoff(maxWaitToAsk)), attempt.ExpiresAt.Add(expiryMargin+time.Second), now)
 	}
 	return m
+}
+
+// waitLong skips the first, short waits.
+func (m Movement) waitLong(now time.Time) Movement {
+	m.Waits = max(m.Waits, shortWaits)
+	return m.wait(now)
 }
 
 // backoff takes its jitter from the id, which spreads a backlog out and keeps the transition pure.

@@ -82,7 +82,7 @@ type Opening struct {
 func (e *Engine) OpenAttempt(ctx context.Context, movementID id.Movement, route Route, terms Terms) (Opening, error) {
 	ctx, cancel := context.WithTimeout(ctx, OpenTimeout)
 	defer cancel()
-	sender, reference := id.Unique(), Reference(id.Unique())
+	sender := id.Unique()
 	m, err := e.submit(ctx, e.about(movementID, func(b *sequencer.Batch, m Movement) (decision, error) {
 		attempt := m.Attempt()
 		if attempt.Sender == sender || m.next(b.Now) != NextSend || m.Route != route {
@@ -91,12 +91,17 @@ func (e *Engine) OpenAttempt(ctx context.Context, movementID id.Movement, route 
 		if stopped, ok := e.stop(b, m, allChecks); ok {
 			return e.advance(b, m, stopped)
 		}
+		if attempt.State == NotOnRecord && terms.ResendsSpent {
+			// Asking again finds the first send if it turns up, and leads back here if not.
+			attempt.State = InDoubt
+			return e.advance(b, m, m.withAttempt(attempt).waitLong(b.Now))
+		}
 		if !m.Reserved() {
 			return decision{}, fmt.Errorf("%s is to be sent, but has no hold", m.ID)
 		}
 		opened := m
 		if attempt.State == "" {
-			attempt = Attempt{Try: m.Try, Step: m.Step, Round: m.Round, Institution: m.Institution, Reference: reference, Amount: m.StepAmount()}
+			attempt = Attempt{Try: m.Try, Step: m.Step, Round: m.Round, Institution: m.Institution, Reference: terms.Reference, Amount: m.StepAmount()}
 		}
 		if attempt.State.NothingSent() {
 			opened = opened.withAttempt(attempt.open(sender, terms, b.Now))
@@ -119,14 +124,18 @@ func (e *Engine) OpenAttempt(ctx context.Context, movementID id.Movement, route 
 	return Opening{Movement: m, Permitted: err == nil && attempt.Sender == sender && !attempt.State.concluded()}, err
 }
 
-// Postpone records that the step has to wait for its bank, unless it has waited too long.
-func (e *Engine) Postpone(ctx context.Context, movementID id.Movement) (Movement, error) {
+// Postpone records that the step has to wait for its bank, unless it has waited too long. A bank that is
+// shut gets the longest wait at once: each wake-up costs Temporal time that the healthy banks need.
+func (e *Engine) Postpone(ctx context.Context, movementID id.Movement, shut bool) (Movement, error) {
 	return e.submit(ctx, e.about(movementID, func(b *sequencer.Batch, m Movement) (decision, error) {
 		if stopped, ok := e.stop(b, m, allChecks); ok {
 			return e.advance(b, m, stopped)
 		}
 		if next := m.next(b.Now); next != NextSend && next != NextAsk {
 			return decision{Result: m}, nil
+		}
+		if shut {
+			return e.advance(b, m, m.waitLong(b.Now))
 		}
 		return e.advance(b, m, m.wait(b.Now))
 	}))

@@ -2,12 +2,14 @@
 package payee
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"regexp"
 	"strings"
 
 	"github.com/tallyline/tallyline/internal/id"
+	"github.com/tallyline/tallyline/internal/money"
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/provider"
 	"github.com/tallyline/tallyline/internal/refusal"
@@ -22,8 +24,9 @@ type BankAccount struct {
 
 var numberPattern = regexp.MustCompile(`^[0-9A-Z]{4,34}$`)
 
-// Resolve returns the account in its one spelling, and its bank. Refusals name fields under prefix.
-func (a BankAccount) Resolve(ctx context.Context, banks *provider.Registry, prefix string) (BankAccount, *provider.Bank, error) {
+// Resolve returns the account in its one spelling, and its bank, which must take currency unless that
+// is empty. Refusals name fields under prefix.
+func (a BankAccount) Resolve(ctx context.Context, banks *provider.Registry, currency money.Currency, prefix string) (BankAccount, *provider.Bank, error) {
 	a.Number = secret.Text(strings.ToUpper(strings.NewReplacer(" ", "", "-", "").Replace(string(a.Number))))
 	if !numberPattern.MatchString(string(a.Number)) {
 		return a, nil, refusal.Invalid(prefix+"account_number", "must be 4 to 34 letters and digits")
@@ -32,12 +35,15 @@ func (a BankAccount) Resolve(ctx context.Context, banks *provider.Registry, pref
 	if refusal.Is(err, refusal.NotFound) {
 		err = refusal.Invalid(prefix+"institution", "must be the id of one of GET /v1/institutions")
 	}
+	if err == nil && currency != "" && cmp.Or(bank.Capabilities.OnlyCurrency, currency) != currency {
+		err = refusal.New(refusal.Unsupported, "currency", "%s takes only %s", bank.Name, bank.Capabilities.OnlyCurrency)
+	}
 	return a, bank, err
 }
 
 // Holder asks the bank whose account it is.
 func (a BankAccount) Holder(ctx context.Context, banks *provider.Registry, prefix string) (string, error) {
-	a, bank, err := a.Resolve(ctx, banks, prefix)
+	a, bank, err := a.Resolve(ctx, banks, "", prefix)
 	if err != nil {
 		return "", err
 	}

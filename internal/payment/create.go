@@ -105,6 +105,9 @@ func (s Service) admit(b *sequencer.Batch, m movement.Movement) (movement.Moveme
 	case link.Currency != m.Amount.Currency:
 		return m, refusal.New(refusal.CurrencyMismatch, "currency", "the linked account is not in %s", m.Amount.Currency)
 	}
+	if err := approval.CheckSupport(m, link); err != nil {
+		return m, err
+	}
 	m = approval.From(m, link)
 	m.LinkShared = true
 	if hindrance := s.CheckAccount(b, m); hindrance != "" {

@@ -2,27 +2,15 @@ package provider
 
 import (
 	"context"
-	"errors"
-	"sync/atomic"
 	"time"
 
-	"github.com/sony/gobreaker/v2"
+	"golang.org/x/time/rate"
 
 	"github.com/tallyline/tallyline/internal/movement"
-	"github.com/tallyline/tallyline/internal/secret"
 )
 
-const (
-	tripAfterFailures = 8
-	breakerOpenFor    = 3 * time.Second
-	// MaxPermitWait is how long the slow lane waits for a permit before it goes back to its timer.
-	MaxPermitWait = 5 * time.Second
-)
-
-var (
-	errNoAnswer = errors.New("the bank did not answer")
-	errUnused   = errors.New("the permit was not used")
-)
+// MaxPermitWait is how long the slow lane waits for a permit before it goes back to its timer.
+const MaxPermitWait = 5 * time.Second
 
 // Lane says how patient a caller is.
 type Lane int
@@ -30,40 +18,71 @@ type Lane int
 const (
 	// FastLane callers hold a slot that all banks share, so they never wait and never probe a sick bank.
 	FastLane Lane = iota
-	// SlowLane callers run on the institution's own task queue.
+	// SlowLane callers run on the institution's own task queues. They get three quarters of its permits
+	// and its rate, so that a backlog always leaves room for new movements.
 	SlowLane
 )
 
-// Bank is one process's way to one institution.
+func (l Lane) share(whole int) int {
+	if l == SlowLane {
+		return whole - whole/4
+	}
+	return whole
+}
+
+// Bank is one process's way to one institution, under one version of its settings.
+// Send through Reserve, and ask through Ask: those keep the limits.
 type Bank struct {
 	Institution
+	Connector
+	*health
 
-	connector *connector
-	// The breaker stops sends only. Queries move no money, and are what resolves a bad spell.
-	breaker *gobreaker.TwoStepCircuitBreaker[struct{}]
-	// vouched says that a query has found a request on the bank's books since a send last failed.
-	vouched atomic.Bool
-	sends   permits
-	queries permits
-	reads   permits
+	closedAt                func(time.Time) bool
+	rate, slowRate, resends *rate.Limiter
 }
 
 // NewBank returns a bank with a closed breaker and all its permits free.
-func NewBank(institution Institution) *Bank {
-	return &Bank{
-		Institution: institution,
-		connector:   newConnector(institution),
-		sends:       make(permits, institution.Concurrency),
-		queries:     make(permits, institution.Concurrency),
-		reads:       make(permits, institution.Concurrency),
-		breaker: gobreaker.NewTwoStepCircuitBreaker[struct{}](gobreaker.Settings{
-			Name:        string(institution.ID),
-			MaxRequests: 1,
-			Timeout:     breakerOpenFor,
-			ReadyToTrip: func(counts gobreaker.Counts) bool { return counts.ConsecutiveFailures >= tripAfterFailures },
-			IsExcluded:  func(err error) bool { return errors.Is(err, errUnused) },
-		}),
+func NewBank(i Institution) *Bank {
+	return newBank(i, newHealth())
+}
+
+func newBank(i Institution, h *health) *Bank {
+	protocol, settings := protocols[i.Protocol], i.Settings
+	i.Capabilities = protocol.capabilities(i.Capabilities)
+	perSecond := func(sends int) *rate.Limiter {
+		if sends == 0 {
+			return rate.NewLimiter(rate.Inf, 0)
+		}
+		return rate.NewLimiter(rate.Limit(sends), sends)
 	}
+	admitRead := func(ctx context.Context) (func(), bool) {
+		return h.reads.give, h.reads.take(ctx, SlowLane, func() int { return settings.Concurrency })
+	}
+	return &Bank{
+		Institution: i, Connector: protocol.connect(i, newWire(i, admitRead)), health: h, closedAt: settings.closedAt(),
+		rate: perSecond(settings.SendsPerSecond), slowRate: perSecond(SlowLane.share(settings.SendsPerSecond)),
+		resends: rate.NewLimiter(rate.Limit(settings.ResendsPerMinute)/60, settings.ResendsPerMinute),
+	}
+}
+
+// Terms are those of an attempt that is opened now.
+func (b *Bank) Terms() movement.Terms {
+	return movement.Terms{
+		DeduplicatesFor: b.Capabilities.DeduplicatesFor, EnforcesExpiry: b.Capabilities.EnforcesExpiry, RequestTTL: b.RequestTTL,
+		Timeout: b.Settings.timeout(), Reference: b.NewReference(), ResendsSpent: b.resends.Tokens() < 1,
+	}
+}
+
+// Shut reports whether there is no point in queueing a send: the bank is paused, in maintenance, or sick
+// and not ready for a probe.
+func (b *Bank) Shut() bool {
+	return b.closedAt(time.Now()) || (!b.healthy() && !b.wantsProbe())
+}
+
+// TooSoonToAsk reports whether one more query would only hang beside the others. An older attempt is always
+// asked about: its waits are long by then.
+func (b *Bank) TooSoonToAsk(attempt movement.Attempt) bool {
+	return !b.healthy() && b.queries.inUse() >= probingQueries && time.Since(attempt.OpenedAt) < youngFor
 }
 
 // Permit is room for one send. Take it before opening an attempt: a movement that is turned away here
@@ -74,12 +93,14 @@ type Permit struct {
 	outcome error
 }
 
-// Reserve returns a permit, or false if the bank is busy or sick.
+// Reserve returns a permit, or false if the bank is shut or busy.
 func (b *Bank) Reserve(ctx context.Context, lane Lane) (*Permit, bool) {
-	if b.breaker.State() == gobreaker.StateHalfOpen && b.vouched.Load() {
-		b.countSuccess() // No real payment has to be the probe.
+	if b.Shut() || (lane == FastLane && !b.healthy()) {
+		return nil, false
 	}
-	if !b.admits(lane) || !b.sends.take(ctx, lane) {
+	ctx, cancel := context.WithTimeout(ctx, MaxPermitWait)
+	defer cancel()
+	if !b.withinRate(ctx, lane) || !b.sends.take(ctx, lane, func() int { return lane.share(b.ramped(b.Settings.Concurrency)) }) {
 		return nil, false
 	}
 	report, err := b.breaker.Allow()
@@ -90,8 +111,11 @@ func (b *Bank) Reserve(ctx context.Context, lane Lane) (*Permit, bool) {
 	return &Permit{bank: b, report: report, outcome: errUnused}, true
 }
 
-func (b *Bank) admits(lane Lane) bool {
-	return lane == SlowLane || b.breaker.State() == gobreaker.StateClosed
+func (b *Bank) withinRate(ctx context.Context, lane Lane) bool {
+	if lane == FastLane {
+		return b.rate.Allow()
+	}
+	return b.slowRate.Wait(ctx) == nil && b.rate.Wait(ctx) == nil
 }
 
 // Release gives the permit back.
@@ -100,67 +124,31 @@ func (p *Permit) Release() {
 	p.bank.sends.give()
 }
 
-// Party is the account that a request is about.
-type Party struct {
-	AccountNumber secret.Text
-	// Token is the payer's consent to a debit.
-	Token secret.Text
-	// MustConfirm has the bank ask the payer first.
-	MustConfirm bool
-	// Authorization stands in for the account in a capture or a void.
-	Authorization movement.Reference
-}
-
 // Send sends the attempt's request, once. A decline is a healthy answer.
 func (p *Permit) Send(ctx context.Context, attempt movement.Attempt, party Party) movement.Evidence {
-	evidence := p.bank.connector.send(ctx, attempt, party)
+	if attempt.Resent {
+		p.bank.resends.Reserve()
+	}
+	evidence := p.bank.Send(ctx, attempt, party)
 	p.outcome = nil
 	if evidence.Outcome == movement.NoAnswer || evidence.Outcome == movement.NotSent {
 		p.outcome = errNoAnswer
 		p.bank.vouched.Store(false)
+		p.bank.failedAt.Store(time.Now().UnixNano())
 	}
 	return evidence
 }
 
-// Query asks what became of an attempt. It returns false if no permit came free.
-func (b *Bank) Query(ctx context.Context, lane Lane, attempt movement.Attempt) (movement.Evidence, bool) {
-	if !b.admits(lane) || !b.queries.take(ctx, lane) {
+// Ask queries what became of an attempt, also while the bank is paused. It returns false if no permit came free.
+func (b *Bank) Ask(ctx context.Context, lane Lane, attempt movement.Attempt) (movement.Evidence, bool) {
+	if (lane == FastLane && !b.healthy()) || !b.queries.take(ctx, lane, func() int { return b.Settings.Concurrency }) {
 		return movement.Evidence{}, false
 	}
 	defer b.queries.give()
-	evidence := b.connector.query(ctx, attempt)
-	if evidence.Outcome != movement.NoAnswer && evidence.Outcome != movement.NoRecord {
+	evidence := b.Query(ctx, attempt)
+	if evidence.Outcome.NamesAmount() {
 		b.vouched.Store(true)
 		b.countSuccess()
 	}
 	return evidence, true
 }
-
-func (b *Bank) countSuccess() {
-	if report, err := b.breaker.Allow(); err == nil {
-		report(nil)
-	}
-}
-
-// permits is a counting semaphore. Waiters are served in order, before any newcomer.
-type permits chan struct{}
-
-func (p permits) take(ctx context.Context, lane Lane) bool {
-	select {
-	case p <- struct{}{}:
-		return true
-	default:
-	}
-	if lane == FastLane {
-		return false
-	}
-	select {
-	case p <- struct{}{}:
-		return true
-	case <-ctx.Done():
-	case <-time.After(MaxPermitWait):
-	}
-	return false
-}
-
-func (p permits) give() { <-p }

@@ -1,6 +1,7 @@
 package provider_test
 
 import (
+	"context"
 	"encoding/pem"
 	"fmt"
 	"net/http"
@@ -35,9 +36,12 @@ func answering(code int, body string) http.HandlerFunc {
 func bankAt(t *testing.T, handler http.HandlerFunc) (*provider.Bank, *httptest.Server) {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	return provider.NewBank(provider.Institution{
-		ID: "bank", BaseURL: server.URL, Concurrency: 2, Terms: movement.Terms{Timeout: 300 * time.Millisecond},
-	}), server
+	return genericBank(server.URL, provider.Settings{Concurrency: 4}), server
+}
+
+func genericBank(url string, settings provider.Settings) *provider.Bank {
+	settings.TimeoutMS = 300
+	return provider.NewBank(provider.Institution{ID: "bank", Protocol: provider.Generic, BaseURL: url, Settings: settings})
 }
 
 func send(t *testing.T, bank *provider.Bank) movement.Evidence {
@@ -98,7 +102,7 @@ func TestBankThatOffersHTTP2GetsHTTP1(t *testing.T) {
 	authority := filepath.Join(t.TempDir(), "authority.pem")
 	check.NoError(t, os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
 	t.Setenv("SSL_CERT_FILE", authority)
-	send(t, provider.NewBank(provider.Institution{BaseURL: server.URL, Concurrency: 1}))
+	send(t, genericBank(server.URL, provider.Settings{Concurrency: 1}))
 	check.Equal(t, "HTTP version", version.Load(), 1)
 }
 
@@ -134,20 +138,51 @@ func TestBreakerStopsSendsButNotQueriesAndIgnoresDeclines(t *testing.T) {
 		send(t, bank)
 	}
 	check.Equal(t, "admits after failures", admits(provider.FastLane) || admits(provider.SlowLane), false)
-	_, asked := bank.Query(t.Context(), provider.SlowLane, attempt)
+	_, asked := bank.Ask(t.Context(), provider.SlowLane, attempt)
 	check.Equal(t, "queries while open", asked, true)
 
 	sick.Store(false)
 	check.Eventually(t, 5*time.Second, "a probe to be let through", func() bool { return admits(provider.SlowLane) })
 	check.Equal(t, "the fast lane probes", admits(provider.FastLane), false)
 	send(t, bank)
-	check.Equal(t, "admits after a good probe", admits(provider.FastLane), true)
+	check.Equal(t, "permits after a good probe", permitsFree(t, bank, provider.FastLane), 1)
 }
 
-func TestFastLaneNeverWaitsForAPermit(t *testing.T) {
+// permitsFree takes permits until one is refused, and keeps them.
+func permitsFree(t *testing.T, bank *provider.Bank, lane provider.Lane) (taken int) {
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	for ; ; taken++ {
+		if _, ok := bank.Reserve(ctx, lane); !ok {
+			return taken
+		}
+	}
+}
+
+func TestBacklogLeavesRoomForNewSendsAndSendsForQueries(t *testing.T) {
 	bank, _ := bankAt(t, answering(200, ""))
-	for i := range 3 {
-		_, ok := bank.Reserve(t.Context(), provider.FastLane)
-		check.Equal(t, fmt.Sprint("permit ", i), ok, i < 2)
+	check.Equal(t, "the backlog's permits", permitsFree(t, bank, provider.SlowLane), 3)
+	check.Equal(t, "left for new movements", permitsFree(t, bank, provider.FastLane), 1)
+	_, asked := bank.Ask(t.Context(), provider.FastLane, attempt)
+	check.Equal(t, "queries", asked, true)
+}
+
+func TestSettingsLimitSends(t *testing.T) {
+	window := func(from, until time.Duration) []provider.Window {
+		now := time.Now().In(seoul)
+		return []provider.Window{{From: now.Add(from).Format("15:04"), Until: now.Add(until).Format("15:04"), Zone: "Asia/Seoul"}}
+	}
+	for name, c := range map[string]struct {
+		settings provider.Settings
+		permits  int
+	}{
+		"paused":             {provider.Settings{Paused: true}, 0},
+		"in a window":        {provider.Settings{Maintenance: window(-time.Hour, time.Hour)}, 0},
+		"in a long window":   {provider.Settings{Maintenance: window(-22*time.Hour, time.Hour)}, 0},
+		"outside a window":   {provider.Settings{Maintenance: window(time.Hour, -time.Hour)}, 8},
+		"two sends a second": {provider.Settings{SendsPerSecond: 2}, 2},
+	} {
+		c.settings.Concurrency = 8
+		check.Equal(t, name, permitsFree(t, genericBank("http://127.0.0.1:1", c.settings), provider.FastLane), c.permits)
 	}
 }

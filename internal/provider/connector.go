@@ -1,142 +1,156 @@
 package provider
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
-	"net/http/httptrace"
+	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
-	"github.com/tallyline/tallyline/internal/id"
+	"github.com/tallyline/tallyline/internal/money"
 	"github.com/tallyline/tallyline/internal/movement"
+	"github.com/tallyline/tallyline/internal/page"
 	"github.com/tallyline/tallyline/internal/secret"
 )
 
-const maxReplyBytes = 1 << 20
+// Protocol names a connector.
+type Protocol string
 
-// connector speaks the generic HTTP protocol to one institution.
-type connector struct {
-	institution Institution
-	client      *http.Client
+// The protocols.
+const (
+	Generic Protocol = "GENERIC"
+	KFTC    Protocol = "KFTC_OPEN_BANKING"
+)
+
+// protocols is where a new connector is added. It must also pass the conformance suite.
+var protocols = map[Protocol]struct {
+	// capabilities cuts what an operator declared down to what the protocol can do.
+	capabilities func(declared Capabilities) Capabilities
+	connect      func(Institution, *wire) Connector
+}{
+	Generic: {genericCapabilities, newGeneric},
+	KFTC:    {kftcCapabilities, newKFTC},
 }
 
-func newConnector(institution Institution) *connector {
-	// Go's HTTP/2 client repeats any request whose stream is reset with PROTOCOL_ERROR, which does not
-	// promise that the first was left undone.
-	var onlyHTTP1 http.Protocols
-	onlyHTTP1.SetHTTP1(true)
-	return &connector{institution: institution, client: &http.Client{
-		Timeout: institution.Terms.Timeout,
-		// Following a redirect would send the request a second time.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		Transport: &http.Transport{
-			Protocols:           &onlyHTTP1,
-			MaxIdleConnsPerHost: 2 * institution.Concurrency,
-			// Below the usual server's, so that we rarely write to a connection that is being closed.
-			IdleConnTimeout:    30 * time.Second,
-			DisableCompression: true,
-		},
-	}}
+// Capabilities are what an institution can do, and promises.
+type Capabilities struct {
+	// DeduplicatesFor is how long a repeated reference gets the first outcome. Zero forbids every resend.
+	DeduplicatesFor time.Duration `json:"-"`
+	// EnforcesExpiry makes "no record" proof, once a request has expired.
+	EnforcesExpiry bool `json:"-"`
+
+	Authorizes        bool `json:"manual_capture"`
+	ConfirmsWithPayer bool `json:"confirms_with_payer" doc:"The bank's own confirmation can serve as a step-up."`
+	Webhooks          bool `json:"webhooks"`
+	PKCE              bool `json:"pkce"`
+	// OnlyCurrency is empty where any will do.
+	OnlyCurrency    money.Currency `json:"only_currency,omitempty"`
+	StatementFormat string         `json:"statement_format,omitempty" enum:"camt.053,csv,xlsx"`
 }
 
-// send carries its reference in the body. With an Idempotency-Key header, net/http would resend the
-// POST by itself whenever a reused connection died, and a bank that does not deduplicate would pay twice.
-func (c *connector) send(ctx context.Context, attempt movement.Attempt, party Party) movement.Evidence {
-	evidence := newEvidence(movement.FromReply, attempt)
-	body, err := json.Marshal(instruction{
-		Reference: attempt.Reference, AccountNumber: party.AccountNumber, AccessToken: party.Token, Confirm: party.MustConfirm,
-		Authorization: party.Authorization,
-		AmountMinor:   attempt.Amount.Minor, Currency: attempt.Amount.Currency, ExpiresAt: attempt.ExpiresAt,
-	})
-	if err != nil {
-		return notSent(attempt, "the request could not be encoded")
-	}
-	if time.Now().After(attempt.ExpiresAt) { // This process was frozen.
-		return notSent(attempt, "the request had expired")
-	}
-	var connected atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
-	evidence = c.observe(ctx, evidence, http.MethodPost, pathByStep[attempt.Step], body)
-	if !connected.Load() {
-		return notSent(attempt, "no connection to the bank")
-	}
-	return evidence
+// Connector speaks one protocol to one institution. It never repeats a send by itself, and none of its
+// evidence or errors quotes the bank.
+type Connector interface {
+	// NewReference returns a name for a request that this bank accepts.
+	NewReference() movement.Reference
+	Send(context.Context, movement.Attempt, Party) movement.Evidence
+	Query(context.Context, movement.Attempt) movement.Evidence
+	// Holder returns the name on an account, or "" if there is no such account.
+	Holder(ctx context.Context, accountNumber secret.Text) (string, error)
+
+	// AuthorizationURL is the bank's consent page.
+	AuthorizationURL(Authorization) string
+	// Issuer is the iss that the bank's callbacks carry (RFC 9207), or "" if they carry none.
+	Issuer() string
+	Exchange(ctx context.Context, a Authorization, code secret.Text) (Tokens, error)
+	// Refresh may make the bank retire the token that it is given.
+	Refresh(ctx context.Context, refreshToken secret.Text) (Tokens, error)
+	Revoke(ctx context.Context, token secret.Text) error
+
+	Consent(context.Context, Tokens) (Consent, error)
+	Balance(ctx context.Context, token secret.Text, accountID string) (money.Minor, error)
+	// Transactions returns a page of history, newest first.
+	Transactions(ctx context.Context, token secret.Text, accountID string, request page.Request) (page.List[Transaction], error)
 }
 
-func (c *connector) query(ctx context.Context, attempt movement.Attempt) movement.Evidence {
-	return c.observe(ctx, newEvidence(movement.FromQuery, attempt), http.MethodGet, "/v1/requests/"+string(attempt.Reference), nil)
+// The ways in which a call that moves no money fails.
+var (
+	ErrUnavailable   = errors.New("the bank gave no usable answer")
+	ErrGrantRefused  = errors.New("the bank refused the authorization code or refresh token")
+	ErrTokenRejected = errors.New("the bank rejected the access token")
+	ErrBadRequest    = errors.New("the bank refused the request")
+)
+
+// Party is the account that a request is about.
+type Party struct {
+	AccountNumber secret.Text
+	// Token is the payer's consent to a debit, and Holder the payer's name.
+	Token  secret.Text
+	Holder string
+	// MustConfirm has the bank ask the payer first.
+	MustConfirm bool
+	// Authorization stands in for the account in a capture or a void.
+	Authorization movement.Reference
 }
 
-// notSent is the report of a permission's holder that it has not sent the request, and never will.
-func notSent(attempt movement.Attempt, why string) movement.Evidence {
-	evidence := newEvidence(movement.FromReply, attempt)
-	evidence.Outcome, evidence.Detail = movement.NotSent, why
-	return evidence
+// Authorization is one run of OAuth's authorization code flow.
+type Authorization struct {
+	CallbackURL string
+	// State has 32 characters, which is what KFTC demands.
+	State    secret.Text
+	Verifier secret.Text
+	Scopes   []string
+	// Holder is who we expect to consent.
+	Holder string
 }
 
-func newEvidence(source movement.Source, attempt movement.Attempt) movement.Evidence {
-	return movement.Evidence{
-		ID: id.NewEvidence(), Institution: attempt.Institution, Source: source, Outcome: movement.NoAnswer,
-		Reference: attempt.Reference, Send: attempt.Sends, ObservedAt: time.Now().UTC(),
-	}
+// Tokens are what a grant gives us.
+type Tokens struct {
+	Access, Refresh secret.Text
+	// Lifetime is the access token's. It is zero if the bank did not say.
+	Lifetime time.Duration
+	// Subject and Scope are the bank's own words for who consented to what, where it needs them back.
+	Subject, Scope string
 }
 
-// observe makes one call. Only a well-formed report is an answer: an error status may come from a
-// proxy that knows nothing of what the bank did.
-func (c *connector) observe(ctx context.Context, evidence movement.Evidence, method, path string, body []byte) movement.Evidence {
-	reply, err := c.call(ctx, method, path, c.institution.ClientSecret, body)
-	if err == nil {
-		evidence, err = readReport(reply, evidence)
-	}
-	if err != nil {
-		evidence.Detail = err.Error()
-	}
-	return evidence
+// Consent is what the payer allowed at the bank.
+type Consent struct {
+	ID        string    `json:"consent_id"`
+	Holder    string    `json:"holder_name"`
+	ExpiresAt time.Time `json:"expires_at"`
+	Scopes    []string  `json:"scopes"`
+	Accounts  []Account `json:"accounts"`
 }
 
-// call outlives its caller's cancellation: hanging up would turn an answer into doubt.
-func (c *connector) call(ctx context.Context, method, path string, bearer secret.Text, body []byte) ([]byte, error) {
-	request, err := http.NewRequestWithContext(context.WithoutCancel(ctx), method, strings.TrimSuffix(c.institution.BaseURL, "/")+path, bytes.NewReader(body))
-	if err != nil {
-		return nil, errors.New("the institution's URL is malformed")
-	}
-	request.Header.Set("Authorization", "Bearer "+string(bearer))
-	request.Header.Set("Content-Type", "application/json")
-	return c.do(request)
+// Account is one that the payer picked.
+type Account struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// Number is what later requests name the account by.
+	Number   secret.Text    `json:"number"`
+	Currency money.Currency `json:"currency"`
+	// Masked is set where Number is not the number that the payer knows.
+	Masked string `json:"-"`
 }
 
-// statusError is an HTTP status other than 200.
-type statusError int
-
-func (e statusError) Error() string { return fmt.Sprintf("HTTP status %d", int(e)) }
-
-func (c *connector) do(request *http.Request) ([]byte, error) {
-	response, err := c.client.Do(request)
-	if err != nil {
-		return nil, describe(err)
+// checked refuses a consent that we could not store or use.
+func (c Consent) checked() (Consent, error) {
+	malformed := func(a Account) bool {
+		return !printable(a.ID, maxReferenceLength) || !printable(string(a.Number), maxReferenceLength) ||
+			!a.Currency.Known() || len(a.Name+a.Masked) > 200 || strings.ContainsRune(a.Name+a.Masked, 0)
 	}
-	defer response.Body.Close()
-	reply, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
-	if err != nil {
-		return nil, describe(err)
+	if !printable(c.ID, maxReferenceLength) || !c.ExpiresAt.After(time.Now()) || len(c.Accounts) == 0 || slices.ContainsFunc(c.Accounts, malformed) {
+		return c, fmt.Errorf("%w: its consent is malformed, empty or expired", ErrUnavailable)
 	}
-	if response.StatusCode != http.StatusOK {
-		return nil, statusError(response.StatusCode)
-	}
-	return reply, nil
+	return c, nil
 }
 
-// describe replaces a transport error, which may quote the bank's bytes, with words of our own.
-func describe(err error) error {
-	if errors.Is(err, context.DeadlineExceeded) {
-		return errors.New("the call timed out")
-	}
-	return errors.New("the connection failed")
+// Transaction is a line of an account's history.
+type Transaction struct {
+	Reference   string         `json:"reference" doc:"Empty where the bank gives none."`
+	AmountMinor money.Minor    `json:"amount_minor" doc:"Negative for money out."`
+	Currency    money.Currency `json:"currency"`
+	Description string         `json:"description"`
+	BookedAt    time.Time      `json:"booked_at"`
 }

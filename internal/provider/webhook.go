@@ -17,22 +17,28 @@ type Notice struct {
 	Evidence       movement.Evidence
 }
 
-// ReadWebhook verifies the signature on a webhook's raw body, and then reads it.
-func (b *Bank) ReadWebhook(header http.Header, body []byte) (Notice, error) {
-	verifier, err := standardwebhooks.NewWebhook(string(b.WebhookSecret))
-	if err != nil {
-		return Notice{}, err
+// VerifyWebhook checks the signature on a webhook's raw body, and returns the bank's id for the event.
+func (b *Bank) VerifyWebhook(header http.Header, body []byte) (string, error) {
+	verifier, err := standardwebhooks.NewWebhook(string(b.Secrets.Webhook))
+	if !b.Capabilities.Webhooks || err != nil || verifier.Verify(body, header) != nil {
+		return "", refusal.New(refusal.Unauthenticated, "webhook-signature", "the signature is missing, wrong or too old")
 	}
-	if verifier.Verify(body, header) != nil {
-		return Notice{}, refusal.New(refusal.Unauthenticated, "webhook-signature", "the signature is missing, wrong or too old")
+	eventID := header.Get(standardwebhooks.HeaderWebhookID)
+	if !printable(eventID, 255) {
+		return "", refusal.Invalid("webhook-id", "must be up to 255 characters of visible ASCII")
 	}
+	return eventID, nil
+}
+
+// ReadNotice reads a webhook's body. Any evidence in it gets evidenceID.
+func ReadNotice(institution id.Institution, evidenceID id.Evidence, body []byte) (Notice, error) {
 	var revocation struct {
 		ConsentID string `json:"revoked_consent_id"`
 	}
 	if json.Unmarshal(body, &revocation) == nil && printable(revocation.ConsentID, maxReferenceLength) {
 		return Notice{RevokedConsent: revocation.ConsentID}, nil
 	}
-	evidence, err := readReport(body, movement.Evidence{ID: id.NewEvidence(), Institution: b.ID, Source: movement.FromWebhook})
+	evidence, err := readReport(body, movement.Evidence{ID: evidenceID, Institution: institution, Source: movement.FromWebhook})
 	if err != nil {
 		return Notice{}, refusal.New(refusal.MalformedRequest, "body", "%v", err)
 	}

@@ -28,6 +28,7 @@ const (
 	OutcomeUnknown      Code = "OUTCOME_UNKNOWN"
 	NoPayoutAccount     Code = "NO_PAYOUT_ACCOUNT"
 	AuthenticatorTooNew Code = "AUTHENTICATOR_TOO_NEW"
+	Unsupported         Code = "UNSUPPORTED_BY_BANK"
 	LinkNotActive       Code = "LINK_NOT_ACTIVE"
 	WrongStatus         Code = "WRONG_STATUS"
 	BankUnavailable     Code = "BANK_UNAVAILABLE"

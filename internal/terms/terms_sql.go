@@ -77,7 +77,7 @@ func (s Store) Amend(ctx context.Context, operator audit.Actor, merchant id.Prin
 	rowID, action := RowID(merchant, a.Currency), audit.Action("merchant.amend_terms")
 	var account movement.Payee
 	if a.PayoutAccount != nil {
-		resolved, _, err := a.PayoutAccount.Resolve(ctx, s.Banks, "payout_account.")
+		resolved, _, err := a.PayoutAccount.Resolve(ctx, s.Banks, a.Currency, "payout_account.")
 		if err != nil {
 			return amended, err
 		}

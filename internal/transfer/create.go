@@ -36,7 +36,7 @@ type Service struct {
 // Create records a transfer. The payer's own request is its approval, unless the risk policy wants a step-up.
 func (s Service) Create(ctx context.Context, payer id.Principal, idempotencyKey string, request TransferRequest) (m movement.Movement, replayed bool, err error) {
 	amount := money.Amount{Minor: request.AmountMinor, Currency: request.Currency}
-	account, _, err := request.Payee.Resolve(ctx, s.Banks, "payee.")
+	account, _, err := request.Payee.Resolve(ctx, s.Banks, request.Currency, "payee.")
 	if err := cmp.Or(movement.ValidateAmount(amount), request.Metadata.Validate(), err); err != nil {
 		return m, false, err
 	}

@@ -22,6 +22,8 @@ type Config struct {
 	CallbackURL   string
 	WebhookURL    string
 	WebhookSecret string
+	// Today is the clock by which KFTC dates a transfer.
+	Today func() time.Time
 }
 
 // Faults are the troubles that a bank can be given. Rates are from 0 to 1.
@@ -119,6 +121,10 @@ func (b *Bank) SetFaults(faults Faults) error {
 
 func (b *Bank) routes() http.Handler {
 	mux := http.NewServeMux()
+	if b.KFTC {
+		b.kftcRoutes(mux)
+		return mux
+	}
 	for path, op := range map[string]operation{"debits": debit, "authorizations": authorize, "captures": capture, "voids": void, "credits": credit} {
 		mux.Handle("POST /v1/"+path, b.api(b.asClient(b.instruct(op))))
 	}

@@ -10,17 +10,22 @@ type Profile struct {
 	Name string
 	// Deduplicates says that a repeated reference gets the first answer again. Otherwise it is executed again.
 	Deduplicates bool
-	// RequestTTL is how long the bank wants a request to be valid. Every bank enforces the expiry.
+	// RequestTTL is how long the bank wants a request to be valid. All but KFTC enforce the expiry.
 	RequestTTL time.Duration
 	// ConfirmsWithPayer says that the bank asks the payer first when a debit says so.
 	ConfirmsWithPayer bool
+	// KFTC says that it speaks KFTC's open banking API, not the generic protocol.
+	KFTC bool
 }
+
+const kftcID = "KFTC_OPEN_BANKING"
 
 // Profiles lists the banks.
 var Profiles = []Profile{
 	{ID: "aspen", Name: "Aspen Bank", Deduplicates: true, RequestTTL: 15 * time.Minute, ConfirmsWithPayer: true},
 	{ID: "birch", Name: "Birch Bank", Deduplicates: true, RequestTTL: 15 * time.Minute, ConfirmsWithPayer: true},
 	{ID: "cedar", Name: "Cedar Bank", RequestTTL: 10 * time.Second},
+	{ID: kftcID, Name: "KFTC Open Banking", RequestTTL: time.Minute, KFTC: true},
 }
 
 type quirk int
@@ -64,6 +69,10 @@ var Accounts = []Account{
 	{"ok_no_dedup", "cedar", "330640097501", "KRW", plenty, none},
 	{"lost_reply", "cedar", "330640097502", "KRW", plenty, losesReply},
 	{"silent", "cedar", "330640097503", "KRW", plenty, silent},
+	{"kftc_ok", kftcID, "097440750108601", "KRW", plenty, none},
+	{"kftc_insufficient_funds", kftcID, "097440750108602", "KRW", 0, none},
+	{"kftc_slow", kftcID, "097440750108603", "KRW", plenty, slow},
+	{"kftc_lost_reply", kftcID, "097440750108604", "KRW", plenty, losesReply},
 }
 
 func findAccount(matches func(Account) bool) (Account, bool) {

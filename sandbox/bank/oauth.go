@@ -28,15 +28,19 @@ type authorization struct {
 func (b *Bank) authorize(w http.ResponseWriter, r *http.Request) {
 	r.Body = http.MaxBytesReader(w, r.Body, 16<<10)
 	query := r.URL.Query()
+	wellFormed := query.Get("code_challenge_method") == "S256" && query.Get("code_challenge") != ""
+	if b.KFTC {
+		wellFormed = len(query.Get("state")) == 32
+	}
 	if r.ParseForm() != nil || query.Get("client_id") != clientID || query.Get("redirect_uri") != b.CallbackURL || query.Get("response_type") != "code" ||
-		query.Get("code_challenge_method") != "S256" || query.Get("code_challenge") == "" {
-		http.Error(w, "This is not a valid authorization request with PKCE from a known client.", http.StatusBadRequest)
+		!wellFormed {
+		http.Error(w, "This is not a valid authorization request from a known client.", http.StatusBadRequest)
 		return
 	}
 	offered := slices.DeleteFunc(slices.Clone(Accounts), func(a Account) bool { return a.Bank != b.ID })
 	asked := strings.Fields(query.Get("scope"))
 	grant := Grant{
-		ID: rand.Text(), Holder: cmp.Or(r.PostForm.Get("holder"), query.Get("login_hint")),
+		ID: rand.Text(), Holder: cmp.Or(r.PostForm.Get("holder"), query.Get("login_hint"), "Demo Payer"),
 		Scopes:    slices.DeleteFunc(r.PostForm["scope"], func(scope string) bool { return !slices.Contains(asked, scope) }),
 		ExpiresAt: time.Now().Add(time.Duration(cmp.Or(b.faults.Load().ConsentLifetimeS, 365*24*3600)) * time.Second),
 	}
@@ -47,6 +51,10 @@ func (b *Bank) authorize(w http.ResponseWriter, r *http.Request) {
 	}
 
 	answer := url.Values{"state": {query.Get("state")}, "iss": {b.URL()}}
+	if b.KFTC { // Its scopes come together, and it names no issuer.
+		grant.Scopes = asked
+		answer.Del("iss")
+	}
 	switch {
 	case r.PostForm.Get("decision") == "deny":
 		answer.Set("error", "access_denied")
@@ -116,7 +124,7 @@ func (b *Bank) redeem(r *http.Request) Grant {
 	stored, _ := b.codes.LoadAndDelete(r.PostFormValue("code"))
 	issued, _ := stored.(authorization)
 	digest := sha256.Sum256([]byte(r.PostFormValue("code_verifier")))
-	if base64.RawURLEncoding.EncodeToString(digest[:]) != issued.challenge || time.Now().After(issued.expiresAt) ||
+	if (!b.KFTC && base64.RawURLEncoding.EncodeToString(digest[:]) != issued.challenge) || time.Now().After(issued.expiresAt) ||
 		r.PostFormValue("redirect_uri") != b.CallbackURL {
 		return Grant{}
 	}

@@ -88,13 +88,17 @@ func (b *Bank) perform(op operation, httpRequest *http.Request) (any, error) {
 			Reference: in.Reference, Account: account.Name, Operation: op, Authorization: in.Authorization, AmountMinor: in.AmountMinor, Currency: in.Currency, ExpiresAt: in.ExpiresAt,
 		})
 	})
+	b.afterSend(account, answer)
+	return b.reportOn(answer), err
+}
+
+func (b *Bank) afterSend(account Account, answer request) {
 	if account.quirk == losesReply || account.quirk == silent {
 		hangUp()
 	}
 	if answer.Status == processing {
 		go b.finishLater(answer.Reference)
 	}
-	return b.reportOn(answer), err
 }
 
 func (b *Bank) decide(account Account, now time.Time, r request) request {
@@ -163,7 +167,7 @@ func (b *Bank) finish(reference string, from status, conclude func(request) requ
 		changed = onRecord.open() && !current.open()
 		return current
 	})
-	if err == nil && changed {
+	if err == nil && changed && !b.KFTC {
 		go notify(b, b.reportOn(answer))
 	}
 	return answer, err

@@ -47,7 +47,11 @@ func (c Client) Consent(ctx context.Context, institution string, scopes []string
 	if err != nil {
 		return session, "", err
 	}
-	callback, err = redirect(ctx, Form(session.AuthorizationURL, url.Values{"account": accounts, "scope": scopes}))
+	var me struct{ Name string }
+	if err := c.Call(ctx, Request{Path: "/v1/auth/me"}, &me); err != nil {
+		return session, "", err
+	}
+	callback, err = redirect(ctx, Form(session.AuthorizationURL, url.Values{"holder": {me.Name}, "account": accounts, "scope": scopes}))
 	return session, callback, err
 }
 

@@ -23,6 +23,8 @@ type Manifest struct {
 	ServePIDFile      string `json:"serve_pid_file"`
 	// ServeEnv is the environment in which tallyline runs, for a second process or an admin command.
 	ServeEnv map[string]string `json:"serve_env"`
+	// BankWebhookSecrets let a test sign a webhook as a bank would.
+	BankWebhookSecrets map[string]string `json:"bank_webhook_secrets"`
 	Seed
 }
 

@@ -21,7 +21,7 @@ import (
 type options struct {
 	Duration time.Duration `default:"20s" help:"How long each load runs."`
 	Clients  int           `default:"32" help:"Concurrent clients of each workflow load."`
-	Only     []string      `default:"workflows,latency,ledger" enum:"workflows,latency,ledger" help:"The parts to run."`
+	Only     []string      `default:"workflows,latency,isolation,ledger" enum:"workflows,latency,isolation,ledger" help:"The parts to run."`
 }
 
 type bench struct {
@@ -60,6 +60,7 @@ func run(flags options) (err error) {
 	}{
 		{"workflows", func(ctx context.Context) error { return b.compareWorkflows(ctx, b.Clients, b.Duration) }},
 		{"latency", func(ctx context.Context) error { return b.compareWorkflows(ctx, 1, b.Duration/4) }},
+		{"isolation", b.compareIsolation},
 		{"ledger", b.compareLedgers},
 	} {
 		if slices.Contains(b.Only, part.name) {

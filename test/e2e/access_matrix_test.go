@@ -43,8 +43,8 @@ func whoMay() map[string]string {
 	allow("merchant", "POST /v1/payment-intents/:id/capture", "POST /v1/payment-intents/:id/cancel", "GET /v1/payouts/:id/items",
 		"GET /v1/balance", "GET /v1/balance/transactions", "GET /v1/balance/transactions.csv", "GET /v1/terms")
 	allow("payer", "POST /v1/transfers/:id/cancel", "POST /v1/payee-checks")
-	allow(operators, "GET /v1/merchants/:id/terms", "GET /v1/review-items")
-	allow("operator admin", "POST /v1/merchants/:id/terms")
+	allow(operators, "GET /v1/merchants/:id/terms", "GET /v1/review-items", "GET /v1/institutions/:id/settings", "GET /v1/movements/:id/evidence")
+	allow("operator admin", "POST /v1/merchants/:id/terms", "POST /v1/institutions/:id/settings")
 	allow("merchant platform", "POST /v1/webhook-endpoints/:id/rotate-secret", "GET /v1/webhook-endpoints/:id/deliveries", "POST /v1/webhook-endpoints/:id/resend")
 	allow("merchant platform", "GET /v1/events", "POST /v1/webhook-endpoints", "GET /v1/webhook-endpoints", "DELETE /v1/webhook-endpoints/:id")
 	allow("merchant payer", "GET /v1/mandates", "DELETE /v1/mandates/:id")
@@ -70,6 +70,7 @@ func victimsObjects(t *testing.T) map[string]string {
 	objects := map[string]string{
 		"payers": victim.ID, "account-links": linkID, "links": linkID, "account-link-sessions": session.ID,
 		"mandates": victim.grant(t, linkID, object{"max_amount_minor": 1}), "payment-intents": waiting, "checkout": waiting,
+		"movements":         waiting,
 		"webhook-endpoints": get[client.List[struct{ ID string }]](t, shop, "/v1/webhook-endpoints").Data[0].ID,
 	}
 	paid := awaitPayment(t, pay(t, newOrder("ok")).ID, "SUCCEEDED").ID
@@ -77,7 +78,7 @@ func victimsObjects(t *testing.T) map[string]string {
 	objects["payouts"] = move(t, shop, "payouts", object{"currency": "KRW", "amount_minor": 1}).ID
 	objects["transfers"] = move(t, victim.Client, "transfers", transferOf(linkID, "ok_other_bank", 1)).ID
 	// Operators own no callers, so these are only ever asked for by those who have no right.
-	for _, kind := range []string{"merchants", "participants", "operators", "platforms"} {
+	for _, kind := range []string{"merchants", "participants", "operators", "platforms", "institutions"} {
 		objects[kind] = "unowned"
 	}
 	return objects

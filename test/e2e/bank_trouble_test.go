@@ -16,9 +16,9 @@ func TestTroubledPaymentsDebitOnceAndSurviveEveryReset(t *testing.T) {
 	t.Parallel()
 	for account, step := range map[string]string{
 		"ok_no_dedup":  "Settle",
-		"lost_reply":   "AskBank@tallyline-bank-cedar",
-		"lost_request": "SendOnce@tallyline-bank-birch",
-		"slow":         "AskBank@tallyline-bank-aspen",
+		"lost_reply":   "AskBank@tallyline-queries-cedar",
+		"lost_request": "SendOnce@tallyline-sends-birch",
+		"slow":         "AskBank@tallyline-queries-aspen",
 	} {
 		t.Run(account, func(t *testing.T) {
 			t.Parallel()

@@ -148,15 +148,19 @@ func TestTwoServersAndKillsUnderLoadLoseAndDoubleNothing(t *testing.T) {
 	afflict(t, "ok_no_dedup", bank.Faults{LatencyMS: 30})
 	afflict(t, "ok", bank.Faults{LatencyMS: 30})
 	sold, finish := shoppers(t, []string{box.APIURL, startServe(t).url}, "ok", "ok_no_dedup", "ok_other_bank", "ok_no_dedup", "ok", "lost_reply")
-	for range 5 {
+	landed := func() bool {
+		return pgtest.Value[bool](t, db, `
+			SELECT EXISTS (SELECT FROM attempts a WHERE state IN ('EXECUTED', 'LAPSED') AND NOT EXISTS (
+				SELECT FROM evidence e WHERE e.movement_id = a.movement_id AND e.source = 'REPLY'))`)
+	}
+	// Where a kill lands is chance, so go on until one has hit a call in flight.
+	for kills := 0; kills < 5 || (kills < 20 && !landed()); kills++ {
 		awaitMoreSales(t, sold, 80)
 		crash(t, "serve", syscall.SIGKILL)
 		awaitReady(t, box.APIURL, true)
 	}
 	audit(t, finish())
-	check.Equal(t, "a kill landed on an open attempt", pgtest.Value[bool](t, db, `
-		SELECT EXISTS (SELECT FROM attempts a WHERE state IN ('EXECUTED', 'LAPSED') AND NOT EXISTS (
-			SELECT FROM evidence e WHERE e.movement_id = a.movement_id AND e.source = 'REPLY'))`), true)
+	check.Equal(t, "a kill landed on an open attempt", landed(), true)
 }
 
 func TestDatabaseAndTemporalCrashesUnderLoadLoseAndDoubleNothing(t *testing.T) {

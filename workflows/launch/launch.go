@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -32,7 +31,6 @@ type Launcher struct {
 
 	connected atomic.Bool
 	slots     chan struct{}
-	calls     sync.WaitGroup
 }
 
 // New returns a launcher that does nothing until Watch has found Temporal.
@@ -71,9 +69,11 @@ func (l *Launcher) Wake(ctx context.Context, m movement.Movement) error {
 	return err
 }
 
-// Wait returns once the background calls have ended.
-func (l *Launcher) Wait() {
-	l.calls.Wait()
+// Close returns once the background calls have ended. It takes every slot, so no more are made.
+func (l *Launcher) Close() {
+	for range maxCallsInFlight {
+		l.slots <- struct{}{}
+	}
 }
 
 func (l *Launcher) inBackground(ctx context.Context, movementID id.Movement, call func(context.Context) error) bool {
@@ -85,7 +85,7 @@ func (l *Launcher) inBackground(ctx context.Context, movementID id.Movement, cal
 	default:
 		return false
 	}
-	l.calls.Go(func() {
+	go func() {
 		defer func() { <-l.slots }()
 		// The request may be answered first. Hanging up on an eager start would strand its first task.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
@@ -93,7 +93,7 @@ func (l *Launcher) inBackground(ctx context.Context, movementID id.Movement, cal
 		if err := call(ctx); err != nil {
 			l.log.WarnContext(ctx, "workflow left to the sweeper", "movement", movementID, "error", err)
 		}
-	})
+	}()
 	return true
 }
 
