@@ -33,7 +33,7 @@ func (a *Activities) SendOnce(ctx context.Context, movementID id.Movement, route
 	defer permit.Release()
 
 	// All that can fail comes before the attempt is opened, while it is certain that nothing was sent.
-	access, err := a.access(ctx, movementID, route)
+	access, err := a.access(ctx, bank, movementID, route)
 	if err != nil {
 		activity.GetLogger(ctx).Warn("no access to the account", "error", err)
 		return resultOf(a.Movements.Postpone(ctx, movementID, false))
@@ -50,6 +50,17 @@ func (a *Activities) SendOnce(ctx context.Context, movementID id.Movement, route
 		AccountNumber: access.AccountNumber, Token: access.Token, Holder: access.Holder, MustConfirm: route.Step.NeedsConsent() && m.Approval == movement.ByBank,
 		Authorization: authorizationOf(m),
 	})
+	if route.Step.NeedsConsent() {
+		a.noteConsent(ctx, access, evidence)
+	}
+	return a.observed(ctx, m, evidence)
+}
+
+// noteConsent is brief, so that a slow database cannot cost us the bank's answer.
+func (a *Activities) noteConsent(ctx context.Context, access accountlink.Access, evidence movement.Evidence) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	var err error
 	if evidence.Outcome == movement.TokenRejected {
 		err = a.Links.Rejected(ctx, access)
 	} else if evidence.Failure == movement.LinkReauthRequired {
@@ -58,7 +69,6 @@ func (a *Activities) SendOnce(ctx context.Context, movementID id.Movement, route
 	if err != nil {
 		activity.GetLogger(ctx).Warn("cannot record what the bank said of the consent", "error", err)
 	}
-	return a.observed(ctx, m, evidence)
 }
 
 // CheckBank spares a movement that has waited a trip through the queue of a bank that cannot serve it yet.
@@ -76,9 +86,12 @@ func (a *Activities) CheckBank(ctx context.Context, movementID id.Movement, rout
 }
 
 // access returns what the bank needs to know of the account that a step is about.
-func (a *Activities) access(ctx context.Context, movementID id.Movement, route movement.Route) (access accountlink.Access, err error) {
+func (a *Activities) access(ctx context.Context, bank *provider.Bank, movementID id.Movement, route movement.Route) (access accountlink.Access, err error) {
 	ctx, cancel := context.WithTimeout(ctx, AccessTimeout)
 	defer cancel()
+	if err := bank.Prepare(ctx); err != nil {
+		return access, err
+	}
 	switch route.Step {
 	case movement.Debit, movement.Authorize:
 		return a.Links.Access(ctx, route.Link)

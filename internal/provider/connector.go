@@ -54,6 +54,8 @@ type Capabilities struct {
 type Connector interface {
 	// NewReference returns a name for a request that this bank accepts.
 	NewReference() movement.Reference
+	// Prepare does what a send needs first. It comes before the attempt is opened, where a crash leaves no doubt.
+	Prepare(context.Context) error
 	Send(context.Context, movement.Attempt, Party) movement.Evidence
 	Query(context.Context, movement.Attempt) movement.Evidence
 	// Holder returns the name on an account, or "" if there is no such account.

@@ -82,3 +82,5 @@ func (g *generic) Transactions(ctx context.Context, token secret.Text, accountID
 	query := url.Values{"limit": {strconv.Itoa(request.Limit)}, "cursor": {request.Cursor}}
 	return read[page.List[Transaction]](ctx, g.wire, token, "/v1/accounts/"+url.PathEscape(accountID)+"/transactions?"+query.Encode(), nil)
 }
+
+func (*generic) Prepare(context.Context) error { return nil }

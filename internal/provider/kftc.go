@@ -83,6 +83,12 @@ func (k *kftc) onOurBehalf(fields kftcFields) kftcFields {
 	return fields
 }
 
+// Prepare fetches our own token, without which we could neither deposit nor ask about a withdrawal.
+func (k *kftc) Prepare(ctx context.Context) error {
+	_, err := k.token(ctx)
+	return err
+}
+
 func (k *kftc) Send(ctx context.Context, attempt movement.Attempt, party Party) movement.Evidence {
 	amount := strconv.FormatInt(int64(attempt.Amount.Minor), 10)
 	if attempt.Step == movement.Debit {
@@ -125,13 +131,16 @@ func (k *kftc) Query(ctx context.Context, attempt movement.Attempt) movement.Evi
 	}
 	checkType := map[bool]string{true: "1", false: "2"}[attempt.Step == movement.Debit]
 	dateOf := func(at time.Time) string { return at.In(seoul).Format(kftcDate) }
-	for _, date := range slices.Compact([]string{dateOf(attempt.OpenedAt.Add(-kftcClockSkew)), dateOf(attempt.OpenedAt), dateOf(attempt.ExpiresAt.Add(kftcClockSkew))}) {
+	for i, date := range slices.Compact([]string{dateOf(attempt.OpenedAt.Add(-kftcClockSkew)), dateOf(attempt.OpenedAt), dateOf(attempt.ExpiresAt.Add(kftcClockSkew))}) {
 		question, _ := json.Marshal(kftcFields{"check_type": checkType, "tran_dtime": kftcNow(), "req_cnt": "1", "req_list": []kftcFields{{
 			"tran_no": "1", "org_bank_tran_id": attempt.Reference, "org_bank_tran_date": date, "org_tran_amt": strconv.FormatInt(int64(attempt.Amount.Minor), 10),
 		}}}) // Plain strings always encode.
-		evidence = k.observe(ctx, newEvidence(movement.FromQuery, attempt), "/v2.0/transfer/result", token, question, k.observer(attempt, token))
-		if evidence.Outcome != movement.NoRecord {
-			break
+		answer := k.observe(ctx, newEvidence(movement.FromQuery, attempt), "/v2.0/transfer/result", token, question, k.observer(attempt, token))
+		if answer.Outcome != movement.NoRecord && answer.Outcome != movement.NoAnswer {
+			return answer
+		}
+		if i == 0 || answer.Outcome == movement.NoAnswer { // "No record" needs every date to say so.
+			evidence = answer
 		}
 	}
 	return evidence
@@ -155,18 +164,23 @@ func (k *kftc) observer(attempt movement.Attempt, ownToken secret.Text) observer
 			return evidence, errors.New("the message is not one KFTC result")
 		}
 		result := append(answer.Items, answer.kftcResult)[0]
+		if evidence.Source == movement.FromQuery && len(answer.Items) == 0 {
+			result = kftcResult{} // Those codes are about the query, not the transfer.
+		}
 		outcome, failure := k.meaning(evidence.Source, answer.Code, result.BankCode)
 		if tokenRefused(answer.Code) {
 			k.ownToken.forget(ownToken)
+		}
+		if outcome != movement.Executed { // A refusal need not repeat what was asked.
+			result.Amount = cmp.Or(result.Amount, strconv.FormatInt(int64(attempt.Amount.Minor), 10))
+			result.Reference = cmp.Or(result.Reference, attempt.Reference)
 		}
 		amount, err := strconv.ParseInt(result.Amount, 10, 64)
 		switch {
 		case outcome == movement.NoAnswer:
 			return evidence, fmt.Errorf("KFTC's codes %.5q and %.3q decide nothing", answer.Code, result.BankCode)
-		case outcome == movement.Executed && (err != nil || !printable(string(result.Reference), maxReferenceLength)):
+		case err != nil || !printable(string(result.Reference), maxReferenceLength):
 			return evidence, errors.New("the result names no amount or no bank_tran_id")
-		case outcome != movement.Executed: // A refusal need not repeat what was asked.
-			amount, result.Reference = int64(attempt.Amount.Minor), attempt.Reference
 		}
 		evidence.Outcome, evidence.Failure, evidence.Echo = outcome, failure, result.Reference
 		if outcome.NamesAmount() {
@@ -184,8 +198,6 @@ var (
 		"A0112": movement.LimitExceeded, "A0305": movement.LinkReauthRequired, "A0306": movement.LinkReauthRequired,
 		"A0316": movement.LinkReauthRequired, "A0319": movement.LinkReauthRequired,
 	}
-	// With these, a bank code decides nothing: the outcome is unknown, or the request was a duplicate.
-	kftcInconclusive = []string{"A0003", "A0007", "A0016", "A0017", "A0008", "A0326"}
 )
 
 func tokenRefused(code string) bool { return code == "O0002" || code == "O0003" }
@@ -193,15 +205,15 @@ func tokenRefused(code string) bool { return code == "O0002" || code == "O0003" 
 // meaning treats every code that it does not know as no answer. The centre's own refusal of a query says
 // nothing about the transfer.
 func (k *kftc) meaning(source movement.Source, code, bankCode string) (movement.Outcome, movement.FailureCode) {
-	isReply := source == movement.FromReply
+	isReply, processed := source == movement.FromReply, code == "A0000" || code == "A0009"
 	switch declined := cmp.Or(kftcBankDeclines[bankCode], k.Declines[bankCode]); {
-	case slices.Contains(kftcInconclusive, code):
-	case bankCode == "000" && (code == "A0000" || code == "A0009"):
+	case processed && bankCode == "000":
 		return movement.Executed, ""
-	case bankCode == "400" || (isReply && code == "A0001"):
+	case (processed && bankCode == "400") || (isReply && code == "A0001"):
 		return movement.Pending, ""
-	case declined != "":
+	case declined != "" && (processed || (isReply && code == "A0002")):
 		return movement.Declined, declined
+	case bankCode != "": // The bank was reached, so the centre's code cannot say that nothing happened.
 	case isReply && kftcDeclines[code] != "":
 		return movement.Declined, kftcDeclines[code]
 	case isReply && tokenRefused(code):
