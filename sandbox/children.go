@@ -86,6 +86,7 @@ func (s *sandbox) serveEnv() map[string]string {
 		"TALLYLINE_STEP_UP_DAILY_TOTAL":      "*=0",
 		"TALLYLINE_STEP_UP_NEW_PAYEE":        "*=0",
 		"TALLYLINE_TEMPORAL_ADDRESS":         s.address(temporalPort),
+		"TALLYLINE_TEMPORAL_UI_URL":          s.url(temporalUIPort),
 		"TALLYLINE_TEMPORAL_NAMESPACE":       namespace,
 		"TALLYLINE_WEBHOOK_ALLOWED_NETWORKS": "127.0.0.0/8,::1/128",
 	}

@@ -47,5 +47,7 @@ type Services struct {
 	// WorkerStarted is nil in a process that has no worker.
 	WorkerStarted func() bool
 	PublicURL     string
-	Log           *slog.Logger
+	// TemporalUIURL may be empty.
+	TemporalUIURL, TemporalNamespace string
+	Log                              *slog.Logger
 }

@@ -31,6 +31,7 @@ type serveCommand struct {
 	Role                   string              `default:"all" enum:"all,api,worker" help:"What this process does: all, api or worker. Together they are fastest."`
 	TemporalAddress        string              `default:"127.0.0.1:7233" help:"Temporal's frontend."`
 	TemporalNamespace      string              `default:"tallyline" help:"An existing Temporal namespace."`
+	TemporalUIURL          string              `name:"temporal-ui-url" placeholder:"URL" help:"Where operators reach the Temporal UI, for links from the console."`
 	MovementDeadline       time.Duration       `default:"30m" help:"How long a movement may wait for its payer or its bank before it is given up."`
 	WebhookAllowedNetworks []netip.Prefix      `placeholder:"CIDR" help:"Private networks that webhooks may go to, over HTTP too."`
 	PublicURL              string              `required:"" placeholder:"URL" help:"Where payers and banks reach this server, such as https://pay.example."`

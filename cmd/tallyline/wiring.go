@@ -42,6 +42,7 @@ func (c *serveCommand) wire(db *pgxpool.Pool, keys *secret.Keyring, seq *sequenc
 	engine.ReviewAfter = c.ReviewAfter
 	all := services.Services{
 		DB: db, Directory: directory, Banks: banks, Movements: engine, Launcher: launcher, PublicURL: c.PublicURL, Log: log,
+		TemporalUIURL: c.TemporalUIURL, TemporalNamespace: c.TemporalNamespace,
 		Gate: &auth.Gate{Directory: directory, Log: log, CallerRate: c.CallerRate, AddressRate: c.AddressRate},
 		Links: &accountlink.Service{
 			DB: db, Keys: keys, Sequencer: seq, Banks: banks, Log: log,

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gin-gonic/gin"
+
 	"github.com/tallyline/tallyline/api"
 	"github.com/tallyline/tallyline/api/services"
 	"github.com/tallyline/tallyline/sandbox/client"
@@ -97,9 +99,11 @@ func TestEveryRouteRefusesNoCredentialTheWrongKindAndAnotherOwner(t *testing.T) 
 	browser, objects, table := strangers["payer"].visit(t), victimsObjects(t), whoMay()
 	router, err := api.Router(services.Services{}, nil)
 	check.NoError(t, err)
-	check.Equal(t, "routes in the table", len(table), len(router.Routes()))
+	// The console has a table of its own.
+	routes := slices.DeleteFunc(router.Routes(), func(r gin.RouteInfo) bool { return strings.HasPrefix(r.Path, "/console") })
+	check.Equal(t, "routes in the table", len(table), len(routes))
 
-	for _, route := range router.Routes() {
+	for _, route := range routes {
 		name := route.Method + " " + route.Path
 		allowed, listed := table[name]
 		check.Equal(t, name+" is in the table", listed, true)
