@@ -5,11 +5,11 @@ BENCH ?=
 
 .PHONY: build dev test lint bench deps clean
 
-build:
+build: deps
 	@test -x bin/tallyline-sandbox || echo "The first build compiles the Temporal server, and takes about five minutes on two cores. Later builds take seconds."
 	@scripts/with-progress "Building bin/tallyline and bin/tallyline-sandbox" go build -o bin/ ./cmd/...
 
-dev: deps build
+dev: build
 	@exec bin/tallyline-sandbox --data "$(DATA)" --port $(PORT) --demo
 
 # One package at a time: several start a PostgreSQL of their own, and some measure time-outs.
@@ -18,12 +18,12 @@ test: build
 	go test -race -p 1 $$(go list ./... | grep -v -e /test/e2e -e /cmd/tallyline-sandbox -e /sandbox/temporalserver)
 	go test -count 1 -timeout 20m ./test/e2e
 
-lint: bin/golangci-lint
+lint: deps bin/golangci-lint
 	go mod tidy -diff
 	go vet ./...
 	bin/golangci-lint run
 
-bench: deps build
+bench: build
 	go run ./test/bench $(BENCH)
 
 deps:

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tallyline/tallyline/internal/accountlink"
 	"github.com/tallyline/tallyline/internal/id"
+	"github.com/tallyline/tallyline/internal/interbank"
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/provider"
 	"github.com/tallyline/tallyline/internal/refusal"
@@ -25,6 +26,7 @@ type Activities struct {
 	Banks     *provider.Registry
 	Links     *accountlink.Service
 	Keys      *secret.Keyring
+	Interbank *interbank.Service
 }
 
 // Result is what every activity returns. It enters the history, so it never carries a permission.
@@ -57,8 +59,12 @@ func (a *Activities) Settle(ctx context.Context, movementID id.Movement, evidenc
 }
 
 func resultOf(m movement.Movement, err error) (Result, error) {
+	return Result{Progress: m.Progress(time.Now())}, fatalIfMissing(err)
+}
+
+func fatalIfMissing(err error) error {
 	if refusal.Is(err, refusal.NotFound) {
-		return Result{}, temporal.NewNonRetryableApplicationError(err.Error(), NoSuchMovement, nil)
+		return temporal.NewNonRetryableApplicationError(err.Error(), NoSuchMovement, nil)
 	}
-	return Result{Progress: m.Progress(time.Now())}, err
+	return err
 }

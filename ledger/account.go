@@ -24,11 +24,15 @@ const (
 	Transit Kind = "transit"
 	// Fees is what we have earned from a merchant.
 	Fees Kind = "fees"
+	// Participant is a participant bank's settlement account.
+	Participant Kind = "participant"
+	// Central is the money that backs all settlement accounts. It is an asset, so funding one debits it.
+	Central Kind = "central"
 )
 
 // mayOverdraw is true where the money is at a bank, which decides for itself whether there is enough.
 func (k Kind) mayOverdraw() bool {
-	return k == Bank || k == Payer
+	return k == Bank || k == Payer || k == Central
 }
 
 // Account holds one currency for one owner. It exists from its first entry on.
@@ -56,7 +60,7 @@ func (a *Account) Scan(source any) error {
 }
 
 func (a Account) valid() bool {
-	knownKind := slices.Contains([]Kind{Bank, Merchant, Payer, Transit, Fees}, a.Kind)
+	knownKind := slices.Contains([]Kind{Bank, Merchant, Payer, Transit, Fees, Participant, Central}, a.Kind)
 	return knownKind && a.Owner != "" && !strings.Contains(a.Owner, ":") && a.Currency.Known()
 }
 

@@ -6,6 +6,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/tallyline/tallyline/internal/money"
 )
 
 // selectRecords is completed by a WHERE clause, and must be ordered by seq and line.
@@ -68,4 +70,12 @@ func FirstAt(ctx context.Context, db *pgxpool.Pool, at time.Time) (first Seq, er
 			FROM span JOIN postings p ON p.seq = (low + high) / 2 WHERE low < high)
 		SELECT max(low) FROM span`, at).Scan(&first)
 	return first, err
+}
+
+// PostedBefore returns an account's posted balance just before a position in the journal.
+func PostedBefore(ctx context.Context, db *pgxpool.Pool, account Account, before Seq) (posted money.Minor, err error) {
+	err = db.QueryRow(ctx, `
+		SELECT coalesce((SELECT posted_after_minor FROM entries WHERE (account, seq) < ($1, $2) AND account >= $1
+		                 ORDER BY account DESC, seq DESC, line DESC LIMIT 1), 0)`, account.String(), before).Scan(&posted)
+	return posted, err
 }

@@ -101,4 +101,17 @@ Make a payment. Paste it twice, and it is still one:
 
 `, m.ShopURL, m.Payer.Username, m.Payer.Password, m.APIURL, m.TemporalUIURL, m.BankURL, m.Merchants[0].ID, m.Merchants[0].APIKey,
 		m.Operators[0].Username, m.Operators[0].Password, s.path(manifest.FileName), request.OrderRef, body)
+	s.printInterbankMessage()
+}
+
+func (s *sandbox) printInterbankMessage() {
+	m := s.manifest
+	from, to := m.Participants[0], m.Participants[1]
+	fmt.Printf(`Pay from one bank to another with a pacs.008. The answer is a pacs.002:
+
+  TOKEN=$(curl -s %[1]s/v1/auth/login -d '{"username": "%[2]s", "password": "%[3]s"}' | cut -d '"' -f 4)
+  curl %[1]s/v1/rtgs/messages -H "Authorization: Bearer $TOKEN" \
+    -H "X-Timestamp: $(date +%%s)" -H "X-Nonce: $(date +%%s%%N)" -H 'Content-Type: application/xml' --data-binary '%[4]s'
+
+`, m.APIURL, from.Username, from.Password, client.Pacs008(client.NewID(), client.NewTransfer(from.ID, to.ID, 250_000)))
 }

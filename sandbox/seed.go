@@ -34,7 +34,11 @@ func (s *sandbox) seed(ctx context.Context) (err error) {
 	if err := errors.Join(err, s.linkAccounts(ctx)); err != nil {
 		return err
 	}
-	if err := s.setPayoutAccounts(ctx); err != nil {
+	operator := client.Client{BaseURL: s.manifest.APIURL}
+	if operator.Token, err = operator.Login(ctx, s.manifest.Operators[0].Username, s.manifest.Operators[0].Password); err != nil {
+		return err
+	}
+	if err := errors.Join(s.setPayoutAccounts(ctx, operator), s.fundParticipants(ctx, operator)); err != nil {
 		return err
 	}
 	s.state.Seed = &s.manifest.Seed
@@ -42,7 +46,7 @@ func (s *sandbox) seed(ctx context.Context) (err error) {
 }
 
 func (s *sandbox) createCallers() (seed manifest.Seed, err error) {
-	seed.Merchants, seed.Operators, seed.Participants = make([]manifest.Key, 2), make([]manifest.Login, 2), make([]manifest.Login, 2)
+	seed.Merchants, seed.Operators, seed.Participants = make([]manifest.Key, 2), make([]manifest.Login, 2), make([]manifest.Participant, 2)
 	create := func(result any, args ...string) {
 		if err == nil {
 			err = s.run(result, append([]string{"admin", "create"}, args...)...)
@@ -82,13 +86,21 @@ func (s *sandbox) linkAccounts(ctx context.Context) error {
 	return nil
 }
 
-func (s *sandbox) setPayoutAccounts(ctx context.Context) (err error) {
-	operator, account := client.Client{BaseURL: s.manifest.APIURL}, s.manifest.Accounts["merchant"]
-	operator.Token, err = operator.Login(ctx, s.manifest.Operators[0].Username, s.manifest.Operators[0].Password)
+func (s *sandbox) setPayoutAccounts(ctx context.Context, operator client.Client) (err error) {
+	account := s.manifest.Accounts["merchant"]
 	for _, merchant := range s.manifest.Merchants {
 		err = errors.Join(err, operator.Call(ctx, client.Request{Method: http.MethodPost, Path: "/v1/merchants/" + merchant.ID + "/terms", Body: map[string]any{
 			"currency": account.Currency, "payout_account": map[string]string{"institution": account.Institution, "account_number": account.AccountNumber},
 		}}, nil))
+	}
+	return err
+}
+
+func (s *sandbox) fundParticipants(ctx context.Context, operator client.Client) (err error) {
+	for i, bic := range []string{"TLYAKRSE", "TLYBKRSE"} {
+		p := &s.manifest.Participants[i]
+		p.CallerID, p.ID = p.ID, bic
+		err = errors.Join(err, operator.OpenSettlementAccount(ctx, p.CallerID, map[string]any{"bic": bic, "member_id": bic}, 1_000_000_000))
 	}
 	return err
 }

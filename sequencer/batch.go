@@ -63,6 +63,11 @@ func (b *Batch) Balance(account ledger.Account) ledger.Balance {
 	return balance
 }
 
+// JournalEmpty reports whether nothing has been posted yet.
+func (b *Batch) JournalEmpty() bool {
+	return b.book.Head.Seq == 0
+}
+
 // NextEvent numbers an event that this batch will write.
 func (b *Batch) NextEvent() EventSeq {
 	b.lastEvent++

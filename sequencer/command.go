@@ -81,22 +81,40 @@ func newRequest[Result any](ctx context.Context, command Command[Result], result
 
 // Submit returns the command's result, or its refusal, once the batch that decided it has committed.
 func Submit[Result any](ctx context.Context, s *Sequencer, command Command[Result]) (Result, error) {
-	var result, none Result
-	r := newRequest(ctx, command, &result)
-	for queue := s.queue; ; queue = nil {
+	results, err := SubmitAll(ctx, s, command)
+	if err != nil {
+		var none Result
+		return none, err
+	}
+	return results[0], nil
+}
+
+// SubmitAll submits commands in order, without waiting between them. Each commits or is refused by itself.
+// It returns the first refusal, and the commands after that may still commit.
+func SubmitAll[Result any](ctx context.Context, s *Sequencer, commands ...Command[Result]) ([]Result, error) {
+	results, requests := make([]Result, len(commands)), make([]*request, len(commands))
+	for i, command := range commands {
+		requests[i] = newRequest(ctx, command, &results[i])
+	}
+	for queued, answered := 0, 0; answered < len(requests); {
+		queue, next := s.queue, requests[min(queued, len(requests)-1)]
+		if queued == len(requests) {
+			queue = nil
+		}
 		select {
-		case queue <- r:
-		case err := <-r.done:
-			if err != nil {
-				return none, err
+		case queue <- next:
+			queued++
+		case err := <-requests[answered].done:
+			if answered++; err != nil {
+				return nil, err
 			}
-			return result, nil
 		case <-ctx.Done():
-			return none, fmt.Errorf("%w: %w", ErrNoAnswer, ctx.Err())
+			return nil, fmt.Errorf("%w: %w", ErrNoAnswer, ctx.Err())
 		case <-s.ended:
-			return none, fmt.Errorf("%w: shutting down", ErrNoAnswer)
+			return nil, fmt.Errorf("%w: shutting down", ErrNoAnswer)
 		}
 	}
+	return results, nil
 }
 
 // SubmitIfNeeded first runs the command without the lock, and submits it only if it would change

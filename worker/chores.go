@@ -26,6 +26,8 @@ func (w *Worker) chores() []chore {
 		{"expire consents", time.Second, links.ExpireConsents},
 		{"return unused consents", time.Second, links.ReturnUnusedConsents},
 		{"make scheduled payouts", time.Second, w.Payouts.MakeScheduled}, // The sweeper starts their workflows.
+		{"finish taking messages in", 2 * time.Second, w.Activities.Interbank.ResumeUnfinished},
+		{"forget old nonces", time.Minute, w.Activities.Interbank.Participants.ForgetOldNonces},
 		{"forget old link sessions", time.Minute, links.ForgetOldSessions},
 		{"forget old login failures", time.Minute, w.Directory.ForgetOldFailures},
 	}

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tallyline/tallyline/internal/id"
+	"github.com/tallyline/tallyline/internal/interbank"
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/workflows/launch"
 )
@@ -24,10 +25,13 @@ const (
 
 // sweeper wakes the workflow of every overdue movement, or starts it. That is why a crash between a
 // commit and a call to Temporal strands nothing, and why Terminate ends a run but never a movement.
-type sweeper struct {
-	movements *movement.Engine
-	launcher  *launch.Launcher
-	log       *slog.Logger
+type sweeper[Row any] struct {
+	// overdue returns a page in order of due time and id. The first page is after the zero value.
+	overdue  func(ctx context.Context, after Row, limit int) ([]Row, error)
+	due      func(Row) (id.Movement, time.Time)
+	wakeOne  func(context.Context, Row) error
+	launcher *launch.Launcher
+	log      *slog.Logger
 	// woken keeps a backlog from being signalled on every sweep, which would only add to the load.
 	woken map[id.Movement]waking
 }
@@ -37,7 +41,7 @@ type waking struct {
 	againAt time.Time
 }
 
-func (s *sweeper) run(ctx context.Context) {
+func (s *sweeper[Row]) run(ctx context.Context) {
 	s.woken = map[id.Movement]waking{}
 	for {
 		select {
@@ -54,10 +58,10 @@ func (s *sweeper) run(ctx context.Context) {
 	}
 }
 
-func (s *sweeper) sweep(ctx context.Context) error {
+func (s *sweeper[Row]) sweep(ctx context.Context) error {
 	stillOverdue := map[id.Movement]waking{}
-	for after := (movement.Movement{}); ; {
-		overdue, err := s.movements.Overdue(ctx, sweepGrace, after, sweepPage)
+	for after := *new(Row); ; {
+		overdue, err := s.overdue(ctx, after, sweepPage)
 		if err != nil {
 			return err
 		}
@@ -65,7 +69,8 @@ func (s *sweeper) sweep(ctx context.Context) error {
 			return err
 		}
 		for _, m := range overdue {
-			stillOverdue[m.ID] = s.woken[m.ID]
+			movementID, _ := s.due(m)
+			stillOverdue[movementID] = s.woken[movementID]
 		}
 		if len(overdue) < sweepPage {
 			s.woken = stillOverdue
@@ -76,24 +81,42 @@ func (s *sweeper) sweep(ctx context.Context) error {
 }
 
 // wake goes on past a movement that Temporal refuses, so that it blocks no other, but not past an outage.
-func (s *sweeper) wake(ctx context.Context, overdue []movement.Movement) error {
+func (s *sweeper[Row]) wake(ctx context.Context, overdue []Row) error {
 	var group errgroup.Group
 	group.SetLimit(wakesAtOnce)
 	for _, m := range overdue {
 		now := time.Now()
-		if last := s.woken[m.ID]; last.dueAt.Equal(m.DueAt) && now.Before(last.againAt) {
+		movementID, dueAt := s.due(m)
+		if last := s.woken[movementID]; last.dueAt.Equal(dueAt) && now.Before(last.againAt) {
 			continue
 		}
 		if ctx.Err() != nil || !s.launcher.Connected() {
 			break
 		}
-		s.woken[m.ID] = waking{dueAt: m.DueAt, againAt: now.Add(min(max(firstRewake, now.Sub(m.DueAt)), latestRewake))}
+		s.woken[movementID] = waking{dueAt: dueAt, againAt: now.Add(min(max(firstRewake, now.Sub(dueAt)), latestRewake))}
 		group.Go(func() error {
-			if err := s.launcher.Wake(ctx, m); err != nil && ctx.Err() == nil {
-				s.log.WarnContext(ctx, "cannot wake a workflow", "movement", m.ID, "error", err)
+			if err := s.wakeOne(ctx, m); err != nil && ctx.Err() == nil {
+				s.log.WarnContext(ctx, "cannot wake a workflow", "movement", movementID, "error", err)
 			}
 			return ctx.Err()
 		})
 	}
 	return group.Wait()
+}
+
+// sweepers are apart, so that a message with many transactions delays no payment.
+func (w *Worker) sweepers() []func(context.Context) {
+	movements := &sweeper[movement.Movement]{
+		overdue: func(ctx context.Context, after movement.Movement, limit int) ([]movement.Movement, error) {
+			return w.Activities.Movements.Overdue(ctx, sweepGrace, after, limit)
+		},
+		due:     func(m movement.Movement) (id.Movement, time.Time) { return m.ID, m.DueAt },
+		wakeOne: w.Launcher.Wake, launcher: w.Launcher, log: w.Log,
+	}
+	transactions := &sweeper[interbank.Transaction]{
+		overdue: w.Activities.Interbank.Overdue,
+		due:     func(t interbank.Transaction) (id.Movement, time.Time) { return t.ID, t.DueAt },
+		wakeOne: w.Launcher.WakeInterbank, launcher: w.Launcher, log: w.Log,
+	}
+	return []func(context.Context){movements.run, transactions.run}
 }

@@ -62,6 +62,7 @@ func RegisterWorkflows(registry interface {
 	} {
 		registry.RegisterWorkflowWithOptions(drive, workflow.RegisterOptions{Name: workflows.Types[kind]})
 	}
+	registry.RegisterWorkflowWithOptions(workflows.Interbank, workflow.RegisterOptions{Name: workflows.InterbankType})
 }
 
 // Run works until ctx ends, then lets the tasks in hand finish. It waits for Temporal if that is down.
@@ -69,7 +70,9 @@ func (w *Worker) Run(ctx context.Context) {
 	worker.SetStickyWorkflowCacheSize(cachedWorkflows)
 	var stopped sync.WaitGroup
 	defer stopped.Wait()
-	stopped.Go(func() { (&sweeper{movements: w.Activities.Movements, launcher: w.Launcher, log: w.Log}).run(ctx) })
+	for _, sweep := range w.sweepers() {
+		stopped.Go(func() { sweep(ctx) })
+	}
 	for _, chore := range w.chores() {
 		stopped.Go(func() { chore.repeat(ctx, w.Log) })
 	}

@@ -30,6 +30,9 @@ var Types = map[movement.Kind]string{
 	movement.Payment: "Payment", movement.Refund: "Refund", movement.Transfer: "Transfer", movement.Payout: "Payout",
 }
 
+// InterbankType is the workflow type of an interbank transaction.
+const InterbankType = "InterbankTransaction"
+
 // The search attributes.
 var (
 	MerchantKey    = temporal.NewSearchAttributeKeyKeyword("Merchant")
@@ -51,4 +54,6 @@ const (
 	sendOnce         activityName = "SendOnce"
 	askBank          activityName = "AskBank"
 	settle           activityName = "Settle"
+	settleInterbank  activityName = "SettleInterbank"
+	confirmFinal     activityName = "ConfirmFinal"
 )

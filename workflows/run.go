@@ -176,18 +176,18 @@ func (r *run) wait() {
 		_, _ = workflow.AwaitWithOptions(ctx, workflow.AwaitOptions{Timeout: r.progress.Wait, TimerOptions: summary},
 			func() bool { return r.wake.Len() > 0 })
 	}
-	r.forgetSignals()
+	forgetSignals(r.wake)
 }
 
-func (r *run) forgetSignals() {
-	for r.wake.Len() > 0 {
-		r.wake.ReceiveAsync(nil)
+func forgetSignals(wake workflow.ReceiveChannel) {
+	for wake.Len() > 0 {
+		wake.ReceiveAsync(nil)
 	}
 }
 
 // outcome ends the run. Unless the movement is final, another run follows: at once, or from the sweeper.
 func (r *run) outcome() (movement.Status, error) {
-	r.forgetSignals()
+	forgetSignals(r.wake)
 	switch {
 	case r.next(movement.NextNothing):
 		return r.progress.Status, nil

@@ -2,13 +2,11 @@ package rest
 
 import (
 	"context"
-	"net/http"
+	"io"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/danielgtaylor/huma/v2/adapters/humagin"
 
-	"github.com/tallyline/tallyline/api/services"
 	"github.com/tallyline/tallyline/internal/auth"
 	"github.com/tallyline/tallyline/internal/balance"
 	"github.com/tallyline/tallyline/internal/id"
@@ -16,9 +14,6 @@ import (
 	"github.com/tallyline/tallyline/internal/page"
 	"github.com/tallyline/tallyline/internal/terms"
 )
-
-// exportPageTimeout is for each page, so that an export may take as long as it keeps moving.
-const exportPageTimeout = 30 * time.Second
 
 // Period is exported so that huma can fill it in where it is embedded.
 type Period struct {
@@ -51,31 +46,17 @@ func (s *server) balanceRoutes() {
 	route(s, merchant, get("/v1/balance/transactions.csv", "Export balance transactions"),
 		func(ctx context.Context, c call, in *Period) (*huma.StreamResponse, error) {
 			span, err := balance.Between(ctx, s.DB, in.Currency, in.PostedFrom, in.PostedBefore)
-			return &huma.StreamResponse{Body: func(out huma.Context) { s.export(out, c.caller.ID, span) }}, err
+			return s.download(csvType, "balance-transactions.csv", func(ctx context.Context, out io.Writer) error {
+				return balance.Export(out, func(request page.Request) (page.List[balance.Line], error) {
+					return balance.Lines(ctx, s.DB, c.caller.ID, span, request)
+				})
+			}), err
 		})
 
 	route(s, merchant, get("/v1/payouts/{id}/items", "List a payout's items"),
 		func(ctx context.Context, c call, in *pageOf[id.Movement]) (*reply[page.List[balance.Line]], error) {
 			return answer(s.Payouts.Items(ctx, c.caller.ID, in.ID, in.Request))
 		})
-}
-
-func (s *server) export(out huma.Context, merchant id.Principal, span balance.Span) {
-	c := humagin.Unwrap(out)
-	c.Header("Content-Type", "text/csv; charset=utf-8")
-	c.Header("Content-Disposition", `attachment; filename="balance-transactions.csv"`)
-	err := balance.Export(c.Writer, func(request page.Request) (page.List[balance.Line], error) {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(c.Request.Context()), services.RequestTimeout)
-		defer cancel()
-		if err := http.NewResponseController(c.Writer).SetWriteDeadline(time.Now().Add(exportPageTimeout)); err != nil {
-			return page.List[balance.Line]{}, err
-		}
-		return balance.Lines(ctx, s.DB, merchant, span, request)
-	})
-	if err != nil {
-		s.Log.WarnContext(c.Request.Context(), "export broke off", "error", err)
-		panic(http.ErrAbortHandler) // Half a statement must not look like a whole one.
-	}
 }
 
 func (s *server) termsRoutes() {

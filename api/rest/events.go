@@ -35,7 +35,7 @@ type deliveryLog struct {
 }
 
 func (s *server) eventRoutes() {
-	recipients := auth.Only(auth.Merchant, auth.Platform)
+	recipients := auth.Only(auth.Merchant, auth.Platform, auth.Participant)
 	route(s, recipients, huma.Operation{
 		Method: http.MethodGet, Path: "/v1/events", Summary: "List events",
 		Description: "Oldest first. To follow the stream, pass the sequence of the last event that you saw as the cursor.",

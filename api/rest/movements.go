@@ -100,7 +100,11 @@ func (s *server) nudging(m movement.Movement) func(context.Context) bool {
 func await[View any](ctx context.Context, s *server, c call, m movement.Movement, replayed bool, view func(movement.Movement) View, drive func(context.Context) bool) *outcome[View] {
 	ctx, cancel := context.WithDeadline(ctx, c.arrivedAt.Add(services.AnswerWithin))
 	defer cancel()
-	response := &outcome[View]{Body: view(s.Movements.Await(ctx, m, func() bool { return drive(ctx) }))}
+	return outcomeOf(view(s.Movements.Await(ctx, m, func() bool { return drive(ctx) })), replayed)
+}
+
+func outcomeOf[View any](view View, replayed bool) *outcome[View] {
+	response := &outcome[View]{Body: view}
 	if replayed {
 		response.Replayed = "true"
 	}

@@ -57,6 +57,9 @@ func Mount(router *gin.Engine, all services.Services) {
 	s.callerRoutes()
 	s.linkRoutes()
 	s.mandateRoutes()
+	s.gatewayRoute(router)
+	s.interbankRoutes()
+	s.participantRoutes()
 }
 
 // call is one request in progress.

@@ -10,8 +10,11 @@ import (
 	"github.com/tallyline/tallyline/internal/accountlink"
 	"github.com/tallyline/tallyline/internal/approval"
 	"github.com/tallyline/tallyline/internal/auth"
+	"github.com/tallyline/tallyline/internal/calendar"
 	"github.com/tallyline/tallyline/internal/inbox"
+	"github.com/tallyline/tallyline/internal/interbank"
 	"github.com/tallyline/tallyline/internal/movement"
+	"github.com/tallyline/tallyline/internal/participant"
 	"github.com/tallyline/tallyline/internal/payment"
 	"github.com/tallyline/tallyline/internal/payout"
 	"github.com/tallyline/tallyline/internal/provider"
@@ -30,20 +33,23 @@ const (
 
 // Services are what the routes call.
 type Services struct {
-	DB        *pgxpool.Pool
-	Gate      *auth.Gate
-	Directory *auth.Directory
-	Links     *accountlink.Service
-	Approvals approval.Service
-	Movements *movement.Engine
-	Payments  payment.Service
-	Refunds   refund.Service
-	Transfers transfer.Service
-	Payouts   payout.Service
-	Banks     *provider.Registry
-	Inbox     inbox.Inbox
-	Endpoints webhook.Endpoints
-	Launcher  *launch.Launcher
+	DB           *pgxpool.Pool
+	Gate         *auth.Gate
+	Directory    *auth.Directory
+	Links        *accountlink.Service
+	Approvals    approval.Service
+	Movements    *movement.Engine
+	Payments     payment.Service
+	Refunds      refund.Service
+	Transfers    transfer.Service
+	Payouts      payout.Service
+	Banks        *provider.Registry
+	Inbox        inbox.Inbox
+	Interbank    *interbank.Service
+	Participants participant.Store
+	Calendar     calendar.Business
+	Endpoints    webhook.Endpoints
+	Launcher     *launch.Launcher
 	// WorkerStarted is nil in a process that has no worker.
 	WorkerStarted func() bool
 	PublicURL     string

@@ -11,6 +11,8 @@ import (
 
 var statusByCode = map[refusal.Code]int{
 	refusal.MalformedRequest:    http.StatusBadRequest,
+	refusal.StaleTimestamp:      http.StatusBadRequest,
+	refusal.NonceReused:         http.StatusConflict,
 	refusal.InvalidCallback:     http.StatusBadRequest,
 	refusal.Unauthenticated:     http.StatusUnauthorized,
 	refusal.Forbidden:           http.StatusForbidden,

@@ -20,6 +20,7 @@ type cli struct {
 	Serve   serveCommand   `cmd:"" help:"Run the API and the worker."`
 	Migrate migrateCommand `cmd:"" help:"Bring the database schema up to date."`
 	Verify  verifyCommand  `cmd:"" help:"Replay the journal, and check chain, balances, holds and statuses."`
+	Message messageCommand `cmd:"" help:"Work with ISO 20022 messages. Needs no server."`
 	Admin   adminCommand   `cmd:"" help:"Manage institutions and callers."`
 }
 

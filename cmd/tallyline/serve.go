@@ -18,6 +18,7 @@ import (
 	"github.com/tallyline/tallyline/activities"
 	"github.com/tallyline/tallyline/api"
 	"github.com/tallyline/tallyline/internal/approval"
+	"github.com/tallyline/tallyline/internal/iso20022"
 	"github.com/tallyline/tallyline/internal/provider"
 	"github.com/tallyline/tallyline/internal/webhook"
 	"github.com/tallyline/tallyline/sequencer"
@@ -27,6 +28,7 @@ import (
 
 type serveCommand struct {
 	storeFlags
+	schemaFlags
 	Listen                 string              `default:"127.0.0.1:8400" help:"Address of the HTTP API."`
 	Role                   string              `default:"all" enum:"all,api,worker" help:"What this process does: all, api or worker. Together they are fastest."`
 	TemporalAddress        string              `default:"127.0.0.1:7233" help:"Temporal's frontend."`
@@ -66,6 +68,10 @@ func (c *serveCommand) Validate() error {
 func (c *serveCommand) Run(ctx context.Context) error {
 	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: c.LogLevel}))
 	tuneGarbageCollector()
+	reader, err := iso20022.NewReader(c.ISOSchemaDir)
+	if err != nil {
+		return err
+	}
 	db, keys, err := c.openWithKeys(ctx)
 	if err != nil {
 		return err
@@ -84,11 +90,11 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	seq := sequencer.Start(db, log)
 	defer seq.Close()
 
-	all := c.wire(db, keys, seq, launch.New(temporal, c.TemporalNamespace, log), log)
+	all := c.wire(db, keys, seq, launch.New(temporal, c.TemporalNamespace, log), reader, log)
 	defer all.Links.Wait()
 	work := &worker.Worker{
 		Client: temporal, Launcher: all.Launcher, Directory: all.Directory, Payouts: all.Payouts, Inbox: all.Inbox, Log: log,
-		Activities: &activities.Activities{Movements: all.Movements, Banks: all.Banks, Links: all.Links, Keys: keys},
+		Activities: &activities.Activities{Movements: all.Movements, Banks: all.Banks, Links: all.Links, Keys: keys, Interbank: all.Interbank},
 	}
 	if c.Role != "api" {
 		all.WorkerStarted = work.Started

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/tallyline/tallyline/internal/interbank"
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/outbox"
 	"github.com/tallyline/tallyline/internal/payment"
@@ -29,11 +30,15 @@ func (c *verifyCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	transactions, err := interbank.Verify(ctx, db)
+	if err != nil {
+		return err
+	}
 	events, err := outbox.Verify(ctx, db)
 	if err != nil {
 		return err
 	}
-	fmt.Printf("ok: %d postings, %d accounts, %d open holds, %d movements, %d events\nhead: %x\n",
-		journal.Head.Seq, journal.Accounts, journal.OpenHolds, movements, events, journal.Head.Hash)
+	fmt.Printf("ok: %d postings, %d accounts, %d open holds, %d movements, %d interbank transactions, %d events\nhead: %x\n",
+		journal.Head.Seq, journal.Accounts, journal.OpenHolds, movements, transactions, events, journal.Head.Hash)
 	return nil
 }

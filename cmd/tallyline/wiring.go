@@ -10,8 +10,12 @@ import (
 	"github.com/tallyline/tallyline/internal/accountlink"
 	"github.com/tallyline/tallyline/internal/approval"
 	"github.com/tallyline/tallyline/internal/auth"
+	"github.com/tallyline/tallyline/internal/calendar"
 	"github.com/tallyline/tallyline/internal/inbox"
+	"github.com/tallyline/tallyline/internal/interbank"
+	"github.com/tallyline/tallyline/internal/iso20022"
 	"github.com/tallyline/tallyline/internal/movement"
+	"github.com/tallyline/tallyline/internal/participant"
 	"github.com/tallyline/tallyline/internal/payment"
 	"github.com/tallyline/tallyline/internal/payout"
 	"github.com/tallyline/tallyline/internal/provider"
@@ -33,7 +37,7 @@ func (c *serveCommand) policy() approval.Policy {
 	return approval.Policy{Amount: c.StepUpAmount, DailyTotal: c.StepUpDailyTotal, NewPayee: c.StepUpNewPayee}
 }
 
-func (c *serveCommand) wire(db *pgxpool.Pool, keys *secret.Keyring, seq *sequencer.Sequencer, launcher *launch.Launcher, log *slog.Logger) services.Services {
+func (c *serveCommand) wire(db *pgxpool.Pool, keys *secret.Keyring, seq *sequencer.Sequencer, launcher *launch.Launcher, reader *iso20022.Reader, log *slog.Logger) services.Services {
 	directory := &auth.Directory{DB: db, Keys: keys, Issuer: c.PublicURL, TokenLifetime: c.TokenLifetime, AuthenticatorDelay: c.AuthenticatorDelay}
 	banks := provider.NewRegistry(db, keys)
 	payments := payment.Rules{PublicURL: c.PublicURL, Deadline: c.MovementDeadline, AuthorizationLifetime: c.AuthorizationLifetime}
@@ -56,5 +60,9 @@ func (c *serveCommand) wire(db *pgxpool.Pool, keys *secret.Keyring, seq *sequenc
 		Endpoints: webhook.Endpoints{DB: db, Keys: keys, Guard: webhook.Guard{Allowed: c.WebhookAllowedNetworks}},
 	}
 	all.Inbox = inbox.Inbox{DB: db, Keys: keys, Banks: banks, Movements: engine, Links: all.Links}
+	all.Participants, all.Calendar = participant.Store{DB: db}, calendar.Business{DB: db, Sequencer: seq}
+	all.Interbank = &interbank.Service{
+		DB: db, Sequencer: seq, Reader: reader, Participants: all.Participants, Calendar: all.Calendar, Start: launcher.StartInterbank,
+	}
 	return all
 }

@@ -81,6 +81,11 @@ func (g *Gate) Note(ctx context.Context, actor audit.Actor, route string, err er
 		!refusal.Is(err, refusal.StepUpRequired):
 		return
 	}
+	g.Record(ctx, actor, route, err)
+}
+
+// Record records a refusal of any kind.
+func (g *Gate) Record(ctx context.Context, actor audit.Actor, route string, err error) {
 	if g.audited.Allow(actor.Address, auditedPerSecond) != nil {
 		return
 	}

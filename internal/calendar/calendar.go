@@ -23,6 +23,18 @@ type Calendar struct {
 	CutOff   string   `json:"cut_off,omitempty" example:"17:30" doc:"When a business day ends, by the local clock. 24:00 by default."`
 	Weekend  []string `json:"weekend,omitempty" enum:"Monday,Tuesday,Wednesday,Thursday,Friday,Saturday,Sunday" doc:"Days of the week that are closed."`
 	Holidays []Day    `json:"holidays,omitempty" doc:"Dates that are closed."`
+
+	// Days before from go by the earlier calendar, so that a change moves no posting to another day.
+	from    Day
+	earlier *Calendar
+}
+
+// on returns the calendar that holds for a date.
+func (c Calendar) on(day Day) Calendar {
+	for c.earlier != nil && day < c.from {
+		c = *c.earlier
+	}
+	return c
 }
 
 // Normalize refuses a calendar that cannot be used, and returns it with its defaults spelled out and its lists in order.
@@ -68,6 +80,7 @@ func (c Calendar) Location() *time.Location {
 
 // Open reports whether a date is a business day.
 func (c Calendar) Open(day Day) bool {
+	c = c.on(day)
 	return !slices.Contains(c.Weekend, day.Midnight().Weekday().String()) && !slices.Contains(c.Holidays, day)
 }
 
@@ -94,6 +107,7 @@ func (c Calendar) CutOffClock() (hour, minute int) {
 
 // End is the first moment after a business day.
 func (c Calendar) End(day Day) time.Time {
+	c = c.on(day)
 	date := day.Midnight()
 	hour, minute := c.CutOffClock()
 	return time.Date(date.Year(), date.Month(), date.Day(), hour, minute, 0, 0, c.Location()).UTC()
@@ -112,7 +126,7 @@ func (c Calendar) Date(t time.Time) Day {
 // At returns the business day to which t belongs.
 func (c Calendar) At(t time.Time) Day {
 	// Going by End alone keeps the two in agreement where the clocks change.
-	day := c.Next(c.Date(t).Add(-2))
+	day := c.Next(c.Date(t).Add(-3))
 	for !t.Before(c.End(day)) {
 		day = c.Next(day)
 	}

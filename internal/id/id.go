@@ -29,6 +29,10 @@ type (
 	Event string
 	// Endpoint names a webhook receiver.
 	Endpoint string
+	// Message names an ISO 20022 message that a participant sent.
+	Message string
+	// Funding names an operator's change of a participant's balance.
+	Funding string
 )
 
 // NewPrincipal returns a fresh caller id. Each kind of caller has its own prefix.
@@ -51,6 +55,15 @@ func NewTransfer() Movement { return Movement(fresh("tr")) }
 
 // NewPayout returns a fresh payout id.
 func NewPayout() Movement { return Movement(fresh("po")) }
+
+// NewInterbank returns a fresh interbank transaction id.
+func NewInterbank() Movement { return Movement(fresh("ib")) }
+
+// NewMessage returns a fresh message id.
+func NewMessage() Message { return Message(fresh("msg")) }
+
+// NewFunding returns a fresh funding id.
+func NewFunding() Funding { return Funding(fresh("fnd")) }
 
 // NewLink returns a fresh account link id.
 func NewLink() Link { return Link(fresh("al")) }

@@ -54,9 +54,9 @@ func (s *workingSet) Write(queries *pgx.Batch) {
 	for movementID, stored := range s.stored {
 		m := s.rows.Peek(movementID)
 		if stored.ID == "" {
-			created.Add(allColumns.fields(&m)...)
+			created.Add(allColumns.Fields(&m)...)
 		} else if stateDiffers(stored, m) {
-			updated.Add(stateColumns.fields(&m)...)
+			updated.Add(stateColumns.Fields(&m)...)
 		}
 		for _, attempt := range m.Attempts {
 			if !slices.Contains(stored.Attempts, attempt) {

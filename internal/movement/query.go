@@ -76,7 +76,7 @@ func List[View any](ctx context.Context, e *Engine, owner id.Principal, kind Kin
 		}
 		where += bind(` AND (created_at, id) < ($%d, $%d)`, last.CreatedAt, last.ID)
 	}
-	rows, _ := e.db.Query(ctx, `SELECT `+allColumns.names("")+` FROM `+source+where+` ORDER BY created_at DESC, id DESC LIMIT $2`, args...)
+	rows, _ := e.db.Query(ctx, `SELECT `+allColumns.Names("")+` FROM `+source+where+` ORDER BY created_at DESC, id DESC LIMIT $2`, args...)
 	found, err := pgx.CollectRows(rows, scanMovement)
 	return page.Of(found, request.Limit, view, func(m Movement) string { return string(m.ID) }), err
 }

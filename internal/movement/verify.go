@@ -162,7 +162,7 @@ func findOrphanPosting(ctx context.Context, db *pgxpool.Pool, head ledger.Seq) e
 		var orphan *ledger.Key
 		err := db.QueryRow(ctx, `
 			SELECT min(key) FROM postings p
-			WHERE seq > $1 AND seq <= $2 AND key ~ '^[a-z]+_[0-9a-z]{26}/'
+			WHERE seq > $1 AND seq <= $2 AND key ~ '^(pi|re|tr|po)_[0-9a-z]{26}/'
 			  AND NOT EXISTS (SELECT FROM movements WHERE id = split_part(p.key, '/', 1))`, after, after+page).Scan(&orphan)
 		if err != nil {
 			return err

@@ -38,6 +38,8 @@ const (
 	OrderHasPayment     Code = "ORDER_HAS_PAYMENT"
 	CurrencyMismatch    Code = "CURRENCY_MISMATCH"
 	LimitReached        Code = "LIMIT_REACHED"
+	StaleTimestamp      Code = "STALE_TIMESTAMP"
+	NonceReused         Code = "NONCE_REUSED"
 )
 
 // Error is a refusal. Its text is safe to show to the caller.

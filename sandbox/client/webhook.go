@@ -18,6 +18,8 @@ type Event struct {
 	Type     string   `json:"type"`
 	Sequence int64    `json:"sequence"`
 	Data     Movement `json:"data"`
+	// Body is all of it, as it arrived.
+	Body []byte `json:"-"`
 }
 
 // Receiver is a webhook endpoint on loopback.
@@ -52,6 +54,7 @@ func (c Client) Receive(ctx context.Context, handle func(Event) int) (*Receiver,
 			w.WriteHeader(http.StatusBadRequest)
 			return
 		}
+		event.Body = body
 		w.WriteHeader(handle(event))
 	})}
 	go server.Serve(listener) //nolint:errcheck // It ends only by Close.

@@ -35,7 +35,7 @@ type Seed struct {
 	Platform     Key                `json:"platform"`
 	Payer        Login              `json:"payer"`
 	Operators    []Login            `json:"operators"`
-	Participants []Login            `json:"participants"`
+	Participants []Participant      `json:"participants"`
 	Accounts     map[string]Account `json:"accounts"`
 }
 
@@ -51,6 +51,12 @@ type Login struct {
 	Username    string `json:"username"`
 	Password    string `json:"password"`
 	AccessToken string `json:"access_token,omitempty"`
+}
+
+// Participant is a demo bank. Its ID is both its BIC and its member id.
+type Participant struct {
+	Login
+	CallerID string `json:"caller_id"`
 }
 
 // Account is a test account, which the payer has linked.

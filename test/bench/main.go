@@ -21,7 +21,7 @@ import (
 type options struct {
 	Duration time.Duration `default:"20s" help:"How long each load runs."`
 	Clients  int           `default:"32" help:"Concurrent clients of each workflow load."`
-	Only     []string      `default:"workflows,latency,isolation,ledger" enum:"workflows,latency,isolation,ledger" help:"The parts to run."`
+	Only     []string      `default:"workflows,latency,isolation,ledger,interbank" enum:"workflows,latency,isolation,ledger,interbank" help:"The parts to run."`
 }
 
 type bench struct {
@@ -62,6 +62,7 @@ func run(flags options) (err error) {
 		{"latency", func(ctx context.Context) error { return b.compareWorkflows(ctx, 1, b.Duration/4) }},
 		{"isolation", b.compareIsolation},
 		{"ledger", b.compareLedgers},
+		{"interbank", b.measureInterbank},
 	} {
 		if slices.Contains(b.Only, part.name) {
 			if err := part.run(ctx); err != nil {

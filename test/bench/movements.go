@@ -36,6 +36,7 @@ func (b *bench) compareWorkflows(ctx context.Context, clients int, duration time
 	for _, kind := range b.movementKinds() {
 		preparers = append(preparers, func(ctx context.Context) (*load, error) { return b.movements(ctx, kind, &announced) })
 	}
+	preparers = append(preparers, b.interbank)
 	for _, prepare := range preparers {
 		work, err := prepare(ctx)
 		if err != nil {
@@ -64,8 +65,8 @@ func (s *successes) note(event client.Event) int {
 	if s.seen == nil {
 		s.seen, s.count = map[string]bool{}, map[string]int64{}
 	}
-	if event.Data.Status == "SUCCEEDED" && !s.seen[event.Data.ID] {
-		s.seen[event.Data.ID] = true
+	if seen := event.Data.ID + event.Type; (event.Data.Status == "SUCCEEDED" || event.Data.Status == "ACCC") && !s.seen[seen] {
+		s.seen[seen] = true
 		s.count[event.Data.ID[:2]]++
 	}
 	return http.StatusNoContent

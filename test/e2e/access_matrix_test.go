@@ -47,8 +47,16 @@ func whoMay() map[string]string {
 	allow("payer", "POST /v1/transfers/:id/cancel", "POST /v1/payee-checks")
 	allow(operators, "GET /v1/merchants/:id/terms", "GET /v1/review-items", "GET /v1/institutions/:id/settings", "GET /v1/movements/:id/evidence")
 	allow("operator admin", "POST /v1/merchants/:id/terms", "POST /v1/institutions/:id/settings")
-	allow("merchant platform", "POST /v1/webhook-endpoints/:id/rotate-secret", "GET /v1/webhook-endpoints/:id/deliveries", "POST /v1/webhook-endpoints/:id/resend")
-	allow("merchant platform", "GET /v1/events", "POST /v1/webhook-endpoints", "GET /v1/webhook-endpoints", "DELETE /v1/webhook-endpoints/:id")
+	allow("merchant platform participant", "POST /v1/webhook-endpoints/:id/rotate-secret", "GET /v1/webhook-endpoints/:id/deliveries", "POST /v1/webhook-endpoints/:id/resend")
+	allow("merchant platform participant", "GET /v1/events", "POST /v1/webhook-endpoints", "GET /v1/webhook-endpoints", "DELETE /v1/webhook-endpoints/:id")
+	allow("participant", "POST /v1/rtgs/messages", "GET /v1/rtgs/accounts", "GET /v1/rtgs/statement")
+	allow(operators+" participant", "GET /v1/rtgs/transactions", "GET /v1/rtgs/transactions/:id", "GET /v1/rtgs/transactions/:id/status",
+		"GET /v1/rtgs/transactions/:id/notification", "GET /v1/rtgs/transactions/:id/payment", "GET /v1/rtgs/messages/:id",
+		"GET /v1/rtgs/messages/:id/status", "GET /v1/rtgs/participants", "GET /v1/rtgs/participants/:id", "GET /v1/calendar")
+	allow(operators, "GET /v1/rtgs/participants/:id/accounts", "GET /v1/rtgs/participants/:id/statement")
+	allow("operator admin", "POST /v1/rtgs/participants/:id/fund", "POST /v1/rtgs/participants/:id/defund",
+		"POST /v1/rtgs/participants/:id/suspend", "POST /v1/rtgs/participants/:id/resume")
+	allow("admin", "POST /v1/rtgs/participants/:id", "POST /v1/calendar")
 	allow("merchant payer", "GET /v1/mandates", "DELETE /v1/mandates/:id")
 	allow("payer", "POST /v1/account-link-sessions", "GET /v1/account-link-sessions/:id", "GET /v1/account-links", "GET /v1/account-links/:id",
 		"DELETE /v1/account-links/:id", "GET /v1/account-links/:id/transactions", "POST /v1/mandates", "POST /v1/authenticator", "POST /v1/authenticator/confirm")
@@ -79,6 +87,9 @@ func victimsObjects(t *testing.T) map[string]string {
 	objects["refunds"] = move(t, shop, "refunds", object{"payment_intent_id": paid, "amount_minor": 1}).ID
 	objects["payouts"] = move(t, shop, "payouts", object{"currency": "KRW", "amount_minor": 1}).ID
 	objects["transfers"] = move(t, victim.Client, "transfers", transferOf(linkID, "ok_other_bank", 1)).ID
+	from, to := newBank(t, 10), newBank(t, 10)
+	objects["transactions"] = from.settle(t, from.pays(to, 1)).Transactions[0].ID
+	objects["messages"] = get[interbankTransaction](t, from.Client, "/v1/rtgs/transactions/"+objects["transactions"]).Message
 	// Operators own no callers, so these are only ever asked for by those who have no right.
 	for _, kind := range []string{"merchants", "participants", "operators", "platforms", "institutions"} {
 		objects[kind] = "unowned"
@@ -96,6 +107,7 @@ func TestEveryRouteRefusesNoCredentialTheWrongKindAndAnotherOwner(t *testing.T) 
 		}
 		strangers[name] = createCaller(t, root, kind, profile)
 	}
+	check.NoError(t, root.OpenSettlementAccount(t.Context(), strangers["participant"].ID, nil, 1))
 	browser, objects, table := strangers["payer"].visit(t), victimsObjects(t), whoMay()
 	router, err := api.Router(services.Services{}, nil)
 	check.NoError(t, err)

@@ -31,6 +31,12 @@ func Program(name string) string {
 	return filepath.Join(Root(), "bin", name)
 }
 
+// ISO20022 returns a path in the folder beside the repository that has ISO's schemas and other projects'
+// messages, which we do not ship. Tests do without where it is absent.
+func ISO20022(path string) string {
+	return filepath.Join(Root(), "..", "shared", "iso20022", path)
+}
+
 // Build brings the programs up to date.
 func Build(ctx context.Context) error {
 	build := exec.CommandContext(ctx, "go", "build", "-o", "bin/", "./cmd/...")
@@ -69,7 +75,12 @@ func Start(ctx context.Context, dir string, flags ...string) (*Sandbox, error) {
 	s := &Sandbox{Dir: dir, Port: FreePorts(ctx, 200), exited: make(chan error, 1)}
 	s.command = exec.CommandContext(context.WithoutCancel(ctx), Program("tallyline-sandbox"),
 		append([]string{"--data", dir, "--port", strconv.Itoa(s.Port)}, flags...)...)
-	s.command.Stderr = os.Stderr
+	welcome, err := os.Create(filepath.Join(dir, welcomeFile))
+	if err != nil {
+		return nil, err
+	}
+	defer welcome.Close()
+	s.command.Stdout, s.command.Stderr = welcome, os.Stderr
 	if err := s.command.Start(); err != nil {
 		return nil, err
 	}
@@ -87,6 +98,14 @@ func Start(ctx context.Context, dir string, flags ...string) (*Sandbox, error) {
 		case <-time.After(50 * time.Millisecond):
 		}
 	}
+}
+
+const welcomeFile = "stdout.txt"
+
+// Welcome returns what the sandbox has printed so far.
+func (s *Sandbox) Welcome() string {
+	text, _ := os.ReadFile(filepath.Join(s.Dir, welcomeFile)) // The caller finds nothing in nothing.
+	return string(text)
 }
 
 // Stop ends the sandbox as Ctrl-C would.

@@ -11,9 +11,9 @@ import (
 
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/temporal"
 
 	"github.com/tallyline/tallyline/internal/id"
+	"github.com/tallyline/tallyline/internal/interbank"
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/workflows"
 )
@@ -41,10 +41,19 @@ func New(temporalClient client.Client, namespace string, log *slog.Logger) *Laun
 // Start starts a new movement's workflow in the background, on this process's worker if it has one.
 // It returns false if that is left to the sweeper.
 func (l *Launcher) Start(ctx context.Context, m movement.Movement) bool {
-	return l.inBackground(ctx, m.ID, func(ctx context.Context) error {
-		options := startOptions(m)
+	return l.start(ctx, movementWorkflow(m))
+}
+
+// StartInterbank is Start for an interbank transaction.
+func (l *Launcher) StartInterbank(ctx context.Context, t interbank.Transaction) bool {
+	return l.start(ctx, interbankWorkflow(t))
+}
+
+func (l *Launcher) start(ctx context.Context, w workflow) bool {
+	return l.inBackground(ctx, w.id, func(ctx context.Context) error {
+		options := w.options()
 		options.EnableEagerStart = true
-		_, err := l.client.ExecuteWorkflow(ctx, options, workflows.Types[m.Kind], m.ID)
+		_, err := l.client.ExecuteWorkflow(ctx, options, w.name, w.id)
 		return err
 	})
 }
@@ -63,9 +72,18 @@ func (l *Launcher) Nudge(ctx context.Context, movementID id.Movement) bool {
 
 // Wake signals a movement's workflow, and starts it if it is not running.
 func (l *Launcher) Wake(ctx context.Context, m movement.Movement) error {
+	return l.wake(ctx, movementWorkflow(m))
+}
+
+// WakeInterbank is Wake for an interbank transaction.
+func (l *Launcher) WakeInterbank(ctx context.Context, t interbank.Transaction) error {
+	return l.wake(ctx, interbankWorkflow(t))
+}
+
+func (l *Launcher) wake(ctx context.Context, w workflow) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	_, err := l.client.SignalWithStartWorkflow(ctx, string(m.ID), workflows.WakeSignal, nil, startOptions(m), workflows.Types[m.Kind], m.ID)
+	_, err := l.client.SignalWithStartWorkflow(ctx, string(w.id), workflows.WakeSignal, nil, w.options(), w.name, w.id)
 	return err
 }
 
@@ -95,24 +113,4 @@ func (l *Launcher) inBackground(ctx context.Context, movementID id.Movement, cal
 		}
 	}()
 	return true
-}
-
-func startOptions(m movement.Movement) client.StartWorkflowOptions {
-	var attributes []temporal.SearchAttributeUpdate
-	if m.Kind != movement.Transfer {
-		attributes = append(attributes, workflows.MerchantKey.ValueSet(string(m.Owner)))
-	}
-	if m.OrderRef != "" {
-		attributes = append(attributes, workflows.OrderRefKey.ValueSet(m.OrderRef))
-	}
-	if m.Institution != "" {
-		attributes = append(attributes, workflows.InstitutionKey.ValueSet(string(m.Institution)))
-	}
-	return client.StartWorkflowOptions{
-		ID:                    string(m.ID),
-		TaskQueue:             workflows.TaskQueue,
-		TypedSearchAttributes: temporal.NewSearchAttributes(attributes...),
-		// This is how long a movement stalls when the process that has its task is killed.
-		WorkflowTaskTimeout: 10 * time.Second,
-	}
 }

@@ -1,0 +1,159 @@
+package interbank
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/tallyline/tallyline/internal/id"
+	"github.com/tallyline/tallyline/internal/iso20022"
+	"github.com/tallyline/tallyline/internal/page"
+	"github.com/tallyline/tallyline/internal/refusal"
+)
+
+// Everyone is the viewer of an operator, who sees all participants' data.
+const Everyone id.Principal = ""
+
+var errNoTransaction = refusal.New(refusal.NotFound, "id", "there is no such transaction")
+
+// Get returns a transaction. Its receiver sees it once it is settled.
+func (s *Service) Get(ctx context.Context, viewer id.Principal, transactionID id.Movement) (Transaction, error) {
+	rows, _ := s.DB.Query(ctx, selectTransactions+`WHERE id = $1`, transactionID)
+	t, err := pgx.CollectOneRow(rows, allColumns.Scan)
+	visible := viewer == Everyone || viewer == t.Sender || (viewer == t.Receiver && t.Status == iso20022.Settled)
+	if errors.Is(err, pgx.ErrNoRows) || (err == nil && !visible) {
+		return Transaction{}, errNoTransaction
+	}
+	return t, err
+}
+
+// List returns a page of what a viewer sees, newest first: all of it, or what has one status.
+func (s *Service) List(ctx context.Context, viewer id.Principal, status iso20022.Status, request page.Request) (page.List[InterbankTransaction], error) {
+	// The status is spelled out, so that the planner can use the index of a rare one.
+	filter := map[iso20022.Status]string{
+		"": `true`, iso20022.Settled: `status = 'ACCC'`, iso20022.Rejected: `status = 'RJCT'`,
+		iso20022.Pending: `due_at IS NOT NULL AND status = 'PDNG'`, iso20022.Posted: `due_at IS NOT NULL AND status = 'ACSP'`,
+		iso20022.Received: `false`, iso20022.Validated: `false`,
+	}[status]
+	if filter == "" {
+		return page.List[InterbankTransaction]{}, refusal.Invalid("status", "is not a status")
+	}
+	newest := func(whose string) string {
+		return `(` + selectTransactions + `WHERE ` + whose + ` AND id < coalesce(nullif($2, ''), 'z') AND ` + filter + ` ORDER BY id DESC LIMIT $3)`
+	}
+	query := newest(`$1 = ''`)
+	if viewer != Everyone {
+		query = newest(`sender_id = $1`) + ` UNION ALL ` + newest(`receiver_id = $1 AND status = 'ACCC'`) + ` ORDER BY id DESC LIMIT $3`
+	}
+	rows, _ := s.DB.Query(ctx, query, viewer, request.Cursor, request.Limit+1)
+	found, err := pgx.CollectRows(rows, allColumns.Scan)
+	return page.Of(found, request.Limit, Transaction.View, func(t Transaction) string { return string(t.ID) }), err
+}
+
+// Overdue returns up to limit transactions that are due, in order of due time and id, starting after the given one.
+func (s *Service) Overdue(ctx context.Context, after Transaction, limit int) ([]Transaction, error) {
+	rows, _ := s.DB.Query(ctx, selectTransactions+`WHERE due_at < now() AND (due_at, id) > ($1, $2) ORDER BY due_at, id LIMIT $3`,
+		after.DueAt, after.ID, limit)
+	return pgx.CollectRows(rows, allColumns.Scan)
+}
+
+// Message returns our record of a message. Only its sender sees it, because it may pay several banks.
+func (s *Service) Message(ctx context.Context, viewer id.Principal, messageID id.Message) (Message, error) {
+	rows, _ := s.DB.Query(ctx, selectMessages+`WHERE id = $1 AND $2 IN ('', sender_id)`, messageID, viewer)
+	m, err := pgx.CollectOneRow(rows, messageColumns.Scan)
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = refusal.New(refusal.NotFound, "id", "there is no such message")
+	}
+	return m, err
+}
+
+// Original returns a message as it was sent.
+func (s *Service) Original(ctx context.Context, viewer id.Principal, messageID id.Message) (m Message, file []byte, err error) {
+	if m, err = s.Message(ctx, viewer, messageID); err == nil {
+		err = s.DB.QueryRow(ctx, `SELECT body FROM rtgs_originals WHERE sha256 = $1`, m.SHA256).Scan(&file)
+	}
+	return m, file, err
+}
+
+// WriteReport writes the pacs.002 of a message as it stands now.
+func (s *Service) WriteReport(ctx context.Context, out io.Writer, viewer id.Principal, messageID id.Message) error {
+	m, err := s.Message(ctx, viewer, messageID)
+	if err != nil {
+		return err
+	}
+	report, err := s.report(ctx, m)
+	return cmp.Or(err, report.Write(out, time.Now()))
+}
+
+// Payment returns a transaction as its sender wrote it, in a Document of its own.
+func (s *Service) Payment(ctx context.Context, viewer id.Principal, transactionID id.Movement) ([]byte, error) {
+	if _, err := s.Get(ctx, viewer, transactionID); err != nil {
+		return nil, err
+	}
+	return s.forwarded(ctx, transactionID)
+}
+
+func (s *Service) forwarded(ctx context.Context, transactionID id.Movement) (document []byte, err error) {
+	err = s.DB.QueryRow(ctx, `
+		SELECT p.document FROM rtgs_transactions t JOIN rtgs_messages m ON m.id = t.message_id
+		JOIN rtgs_parts p ON (p.sha256, p.position) = (m.sha256, t.position) WHERE t.id = $1`, transactionID).Scan(&document)
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = errNoTransaction
+	}
+	return document, err
+}
+
+// WriteNotification writes the camt.054 of a settled transaction: a debit for its sender, a credit for anyone else.
+func (s *Service) WriteNotification(ctx context.Context, out io.Writer, viewer id.Principal, transactionID id.Movement) error {
+	t, err := s.Get(ctx, viewer, transactionID)
+	if err != nil {
+		return err
+	}
+	if t.Status != iso20022.Settled {
+		return refusal.New(refusal.WrongStatus, "id", "it is %s, so there is nothing to notify", t.Status)
+	}
+	payment, err := s.forwarded(ctx, t.ID)
+	sender, senderErr := s.Participants.Get(ctx, string(t.Sender))
+	receiver, receiverErr := s.Participants.Get(ctx, string(t.Receiver))
+	if err := errors.Join(err, senderErr, receiverErr); err != nil {
+		return err
+	}
+	owner := receiver
+	if viewer == sender.ID {
+		owner = sender
+	}
+	entry := t.entry(owner.ID, sender, receiver)
+	entry.Details = iso20022.DetailsOf(payment)
+	return iso20022.WriteNotification(out, owner.ISOAccount(t.Amount.Currency), entry, time.Now())
+}
+
+// queueOutcomes adds the query for the transactions of the messages that a query selects, in their order.
+func queueOutcomes(queries *pgx.Batch, messageIDs string, found func([]iso20022.Outcome) error, args ...any) {
+	queries.Queue(selectTransactions+`JOIN (
+			SELECT message_id, position, id AS transaction_id FROM rtgs_transactions WHERE message_id = ANY(ARRAY(`+messageIDs+`))
+			UNION ALL SELECT * FROM rtgs_repeats WHERE message_id = ANY(ARRAY(`+messageIDs+`))
+		) place ON t.id = place.transaction_id ORDER BY place.message_id, place.position`, args...).Query(func(rows pgx.Rows) error {
+		outcomes, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (iso20022.Outcome, error) {
+			t, err := allColumns.Scan(row)
+			return t.outcome(), err
+		})
+		return cmp.Or(err, found(outcomes))
+	})
+}
+
+func (s *Service) report(ctx context.Context, m Message) (iso20022.Report, error) {
+	report, queries := iso20022.Report{Message: m.MsgID, Type: m.Type, Partial: m.Taken < m.Transactions}, &pgx.Batch{}
+	if m.Rejection.Reason != "" {
+		report.Rejection = &m.Rejection
+	}
+	queueOutcomes(queries, `SELECT $1::text`, func(found []iso20022.Outcome) error {
+		report.Outcomes = found
+		return nil
+	}, m.ID)
+	err := s.DB.SendBatch(ctx, queries).Close()
+	return report, err
+}
