@@ -38,6 +38,12 @@ func (c Currency) Known() bool {
 	return c != "" && currency.IsValid(string(c))
 }
 
+// Decimals returns the currency's exponent, and false if it is not known.
+func (c Currency) Decimals() (int, bool) {
+	digits, _ := currency.GetDigits(string(c))
+	return int(digits), c.Known()
+}
+
 // Amount is a sum of money in one currency.
 type Amount struct {
 	Minor    Minor    `json:"amount_minor"`
