@@ -36,15 +36,19 @@ type subject struct {
 }
 
 func connect(t *testing.T, protocol provider.Protocol, today func() time.Time) subject {
-	profile := bank.Profiles[slices.IndexFunc(bank.Profiles, func(p bank.Profile) bool { return p.ID == simulated[protocol].bank })]
-	simulator, err := bank.Open(t.TempDir(), bank.Config{
-		Profile: profile, Today: today, ClientSecret: "secret", CallbackURL: "http://127.0.0.1:1/callback",
-		Address: fmt.Sprint("127.0.0.1:", harness.FreePorts(t.Context(), 1)),
-	})
+	return connectTo(t, simulated[protocol].bank, protocol, bank.Config{Today: today})
+}
+
+func connectTo(t *testing.T, bankID string, protocol provider.Protocol, config bank.Config) subject {
+	config.Profile = bank.Profiles[slices.IndexFunc(bank.Profiles, func(p bank.Profile) bool { return p.ID == bankID })]
+	config.ClientSecret, config.CallbackURL = "secret", "http://127.0.0.1:1/callback"
+	config.Address = fmt.Sprint("127.0.0.1:", harness.FreePorts(t.Context(), 1))
+	simulator, err := bank.Open(t.TempDir(), config)
 	check.NoError(t, err)
 	t.Cleanup(func() { check.NoError(t, simulator.Close()) })
 	return subject{provider.NewBank(provider.Institution{
 		ID: "bank", Protocol: protocol, BaseURL: simulator.URL(), ClientID: "tallyline", Settings: provider.DefaultSettings(protocol),
+		Capabilities: provider.Capabilities{StatementFormat: config.StatementFormat},
 		Secrets: provider.Secrets{Client: "secret", KFTC: provider.KFTCContract{
 			Code: bank.KFTCCode, Name: "Tallyline", Account: bank.KFTCAccount, PassPhrase: "secret", ConsentDays: 365,
 			Declines: map[string]movement.FailureCode{"412": movement.AccountNotFound},

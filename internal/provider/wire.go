@@ -25,6 +25,8 @@ const maxReplyBytes = 1 << 20
 type wire struct {
 	baseURL string
 	client  *http.Client
+	// downloads has no timeout, and connections of its own, so that a large file holds up no payment.
+	downloads *http.Client
 	// admitRead waits for one of the permits that keep home screens from crowding out payments.
 	admitRead func(context.Context) (release func(), ok bool)
 }
@@ -34,10 +36,12 @@ func newWire(i Institution, admitRead func(context.Context) (func(), bool)) *wir
 	// promise that the first was left undone.
 	var onlyHTTP1 http.Protocols
 	onlyHTTP1.SetHTTP1(true)
-	return &wire{baseURL: strings.TrimSuffix(i.BaseURL, "/"), admitRead: admitRead, client: &http.Client{
-		Timeout: i.Settings.timeout(),
-		// Following a redirect would send the request a second time.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	// Following a redirect would send the request a second time.
+	noRedirects := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	downloads := &http.Client{CheckRedirect: noRedirects, Transport: &http.Transport{Protocols: &onlyHTTP1, DisableKeepAlives: true, DisableCompression: true}}
+	return &wire{baseURL: strings.TrimSuffix(i.BaseURL, "/"), admitRead: admitRead, downloads: downloads, client: &http.Client{
+		Timeout:       i.Settings.timeout(),
+		CheckRedirect: noRedirects,
 		Transport: &http.Transport{
 			Protocols: &onlyHTTP1, MaxConnsPerHost: i.Settings.Connections, MaxIdleConnsPerHost: i.Settings.Connections,
 			// Below the usual server's, so that we rarely write to a connection that is being closed.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tallyline/tallyline/internal/calendar"
@@ -108,40 +109,31 @@ func (c *camt) endBalance(b balance) error {
 	return nil
 }
 
-// mainBook is in the account's currency, unless only another one has booked balances.
-func (c *camt) mainBook(r *report) (book, bool) {
-	declared, ok := c.units.named(r.accountCurrency)
-	if !ok {
-		declared, ok = c.units.named(r.firstCurrency)
-	}
-	var candidates []book
-	if ok {
-		candidates = append(candidates, *r.bookIn(declared.currency))
-	}
-	candidates = append(candidates, r.books...)
-	for _, b := range candidates {
-		if cmp.Or(b.opening, b.previous, b.closing) != nil {
-			return b, true
-		}
-	}
-	if len(candidates) == 0 {
-		return book{}, false
-	}
-	return candidates[0], true
-}
-
 func (c *camt) endReport(r *report) error {
-	main, ok := c.mainBook(r)
-	if !ok {
+	names := []string{r.accountCurrency, r.firstCurrency}
+	if len(r.books) > 0 {
+		names = append(names, string(r.books[0].currency))
+	}
+	at := slices.IndexFunc(names, func(name string) bool { _, known := c.units.named(name); return known })
+	if at < 0 {
 		return errors.New("it names no ISO 4217 currency in its account, a balance or an entry")
 	}
+	own, _ := c.units.named(names[at])
+	main := *r.bookIn(own.currency)
 	s := Statement{
 		ID: r.id, Account: r.account, Currency: main.currency, Opening: cmp.Or(main.opening, main.previous), Closing: main.closing,
 		AsOf: isoTime(r.created), Day: r.day(), Lines: r.lines, Sum: main.sum,
 	}
 	for _, b := range r.books {
-		if b.currency != main.currency {
-			s.ForeignLines += b.lines
+		if b.currency == main.currency {
+			continue
+		}
+		s.ForeignLines += b.lines
+		if opening := cmp.Or(b.opening, b.previous); s.Opening == nil && opening != nil {
+			s.Opening, s.OpeningCurrency = opening, b.currency
+		}
+		if s.Closing == nil && b.closing != nil {
+			s.Closing, s.ClosingCurrency = b.closing, b.currency
 		}
 	}
 	c.statements = append(c.statements, s)

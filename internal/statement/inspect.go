@@ -16,16 +16,18 @@ import (
 const maxUnspooledBytes = 4 << 20
 
 type inspectedStatement struct {
-	ID           string         `json:"id,omitempty"`
-	Account      string         `json:"account,omitempty"`
-	Day          calendar.Day   `json:"date,omitempty"`
-	AsOf         time.Time      `json:"as_of,omitzero"`
-	Currency     money.Currency `json:"currency"`
-	Opening      *money.Minor   `json:"opening_minor"`
-	Closing      *money.Minor   `json:"closing_minor"`
-	Sum          money.Minor    `json:"sum_minor"`
-	Difference   *money.Minor   `json:"difference_minor"`
-	ForeignLines int            `json:"foreign_lines,omitempty"`
+	ID              string         `json:"id,omitempty"`
+	Account         string         `json:"account,omitempty"`
+	Day             calendar.Day   `json:"date,omitempty"`
+	AsOf            time.Time      `json:"as_of,omitzero"`
+	Currency        money.Currency `json:"currency"`
+	Opening         *money.Minor   `json:"opening_minor"`
+	Closing         *money.Minor   `json:"closing_minor"`
+	Sum             money.Minor    `json:"sum_minor"`
+	Difference      *money.Minor   `json:"difference_minor"`
+	OpeningCurrency money.Currency `json:"opening_currency,omitempty"`
+	ClosingCurrency money.Currency `json:"closing_currency,omitempty"`
+	ForeignLines    int            `json:"foreign_lines,omitempty"`
 }
 
 type inspectedLine struct {
@@ -56,7 +58,9 @@ func Inspect(file io.ReaderAt, size int64, layout Layout, to io.Writer) error {
 	text := strings.NewReader
 	parts, separator := []io.Reader{text(`{"statements":[`)}, "\n"
 	for i, s := range statements {
-		head, err := json.Marshal(inspectedStatement{s.ID, s.Account, s.Day, s.AsOf, s.Currency, s.Opening, s.Closing, s.Sum, s.Difference(), s.ForeignLines})
+		head, err := json.Marshal(inspectedStatement{
+			s.ID, s.Account, s.Day, s.AsOf, s.Currency, s.Opening, s.Closing, s.Sum, s.Difference(), s.OpeningCurrency, s.ClosingCurrency, s.ForeignLines,
+		})
 		if err != nil {
 			return err
 		}

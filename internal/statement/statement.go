@@ -60,6 +60,8 @@ type Statement struct {
 	Currency    money.Currency
 	// Opening and Closing are the booked balances, or nil where the file has none.
 	Opening, Closing *money.Minor
+	// OpeningCurrency and ClosingCurrency are empty unless a camt.053 file has that balance only in another currency.
+	OpeningCurrency, ClosingCurrency money.Currency
 	// AsOf is when the bank made the statement, and Day the date that it reports. Either may be zero.
 	AsOf time.Time
 	Day  calendar.Day
@@ -72,7 +74,7 @@ type Statement struct {
 
 // Difference is closing − opening − Sum: zero if the statement adds up, nil if that cannot be told.
 func (s Statement) Difference() *money.Minor {
-	if s.Opening == nil || s.Closing == nil {
+	if s.Opening == nil || s.Closing == nil || s.OpeningCurrency != "" || s.ClosingCurrency != "" {
 		return nil
 	}
 	expected, err := s.Opening.Add(s.Sum)

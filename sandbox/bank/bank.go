@@ -24,6 +24,8 @@ type Config struct {
 	WebhookSecret string
 	// Today is the clock by which KFTC dates a transfer.
 	Today func() time.Time
+	// Zone is where the days of its statements begin and end. Nil is UTC.
+	Zone *time.Location
 }
 
 // Faults are the troubles that a bank can be given. Rates are from 0 to 1.
@@ -52,7 +54,8 @@ type Bank struct {
 	dropped sync.Map
 	codes   sync.Map
 	// calls counts the API calls by route.
-	calls sync.Map
+	calls   sync.Map
+	planted plantedFaults
 
 	background context.Context
 	stop       context.CancelFunc
@@ -130,6 +133,7 @@ func (b *Bank) routes() http.Handler {
 	}
 	mux.Handle("POST /v1/payee-checks", b.api(b.asClient(b.checkPayee)))
 	mux.Handle("GET /v1/requests/{reference}", b.api(b.asClient(b.query)))
+	mux.Handle("GET /v1/statements/{date}", b.api(b.asClient(b.serveStatement)))
 	mux.Handle("GET /v1/consent", b.api(b.consent))
 	mux.Handle("GET /v1/accounts/{account}/balance", b.api(b.balance))
 	mux.Handle("GET /v1/accounts/{account}/transactions", b.api(b.transactions))
@@ -155,6 +159,7 @@ func chance(rate float64) bool {
 	return rand.Float64() < rate
 }
 
+// apiHandler answers with a value to send as JSON, or with an http.Handler that sends a file.
 type apiHandler func(*http.Request) (any, error)
 
 func (b *Bank) asClient(handle apiHandler) apiHandler {
@@ -192,6 +197,10 @@ func jsonHandler(handle apiHandler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r.Body = http.MaxBytesReader(w, r.Body, 64<<10)
 		answer, err := handle(r)
+		if file, ok := answer.(http.Handler); ok && err == nil {
+			file.ServeHTTP(w, r)
+			return
+		}
 		w.Header().Set("Content-Type", "application/json")
 		if err != nil {
 			code, ok := errors.AsType[statusError](err)

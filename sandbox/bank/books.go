@@ -1,6 +1,7 @@
 package bank
 
 import (
+	"strings"
 	"sync"
 	"time"
 )
@@ -64,6 +65,16 @@ type Statement struct {
 	Movements     []Movement `json:"movements"`
 }
 
+// posting is a movement on the product's own account.
+type posting struct {
+	reference, currency string
+	amountMinor         int64
+	at                  time.Time
+}
+
+// topUpPrefix marks money that a holder moves without the product.
+const topUpPrefix = "top-up-"
+
 // books is one bank's memory.
 type books struct {
 	mu        sync.Mutex
@@ -73,6 +84,8 @@ type books struct {
 	moved     map[string]int64
 	// reserved is by account, and authorized by the reference of each authorization that is still open.
 	reserved, authorized map[string]int64
+	// ours is the other side of every movement: the product's own account.
+	ours []posting
 }
 
 func openBooks(path string) (*books, error) {
@@ -100,6 +113,9 @@ func (b *books) apply(r request) {
 	if change := map[operation]int64{debit: -1, capture: -1, credit: 1}[r.Operation] * r.AmountMinor; change != 0 {
 		b.moved[r.Account] += change
 		b.movements[r.Account] = append(b.movements[r.Account], Movement{r.Reference, change, r.At})
+		if !strings.HasPrefix(r.Reference, topUpPrefix) {
+			b.ours = append(b.ours, posting{r.Reference, r.Currency, -change, r.At})
+		}
 	}
 }
 
@@ -147,6 +163,13 @@ func (b *books) accountOf(reference string) string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.requests[reference].Account
+}
+
+// postings returns the product's account, and a time before which nothing more will be booked on it.
+func (b *books) postings() ([]posting, time.Time) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.ours, time.Now().UTC() // Shared, which is safe because it is only ever appended to.
 }
 
 func (b *books) statement(account Account) Statement {

@@ -16,15 +16,21 @@ type Profile struct {
 	ConfirmsWithPayer bool
 	// KFTC says that it speaks KFTC's open banking API, not the generic protocol.
 	KFTC bool
+	// StatementFormat is camt.053, csv or xlsx, or empty if it sends no statements. StatementLayout is the JSON
+	// that the product needs in order to read them.
+	StatementFormat, StatementLayout string
 }
+
+const birchLayout = `{"encoding":"cp949","reference_column":"거래고유번호","date_column":"거래일자","debit_column":"출금액","credit_column":"입금액",` +
+	`"currency_column":"통화","status_column":"상태","type_column":"거래구분","description_column":"적요","balance_column":"잔액","decimal_mark":"point"}`
 
 const kftcID = "KFTC_OPEN_BANKING"
 
 // Profiles lists the banks.
 var Profiles = []Profile{
-	{ID: "aspen", Name: "Aspen Bank", Deduplicates: true, RequestTTL: 15 * time.Minute, ConfirmsWithPayer: true},
-	{ID: "birch", Name: "Birch Bank", Deduplicates: true, RequestTTL: 15 * time.Minute, ConfirmsWithPayer: true},
-	{ID: "cedar", Name: "Cedar Bank", RequestTTL: 10 * time.Second},
+	{ID: "aspen", Name: "Aspen Bank", Deduplicates: true, RequestTTL: 15 * time.Minute, ConfirmsWithPayer: true, StatementFormat: "camt.053", StatementLayout: "{}"},
+	{ID: "birch", Name: "Birch Bank", Deduplicates: true, RequestTTL: 15 * time.Minute, ConfirmsWithPayer: true, StatementFormat: "csv", StatementLayout: birchLayout},
+	{ID: "cedar", Name: "Cedar Bank", RequestTTL: 10 * time.Second, StatementFormat: "xlsx", StatementLayout: "{}"},
 	{ID: kftcID, Name: "KFTC Open Banking", RequestTTL: time.Minute, KFTC: true},
 }
 

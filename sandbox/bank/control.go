@@ -30,6 +30,12 @@ func Control(banks []*Bank) *http.ServeMux {
 		return b.grants.all(), nil
 	}))
 	mux.Handle("POST /control/institutions/{institution}/consents/{consent}/{change}", c.onBank(changeConsent))
+	const statement = "/control/institutions/{institution}/statements/{date}"
+	mux.Handle("GET "+statement, c.onBank(func(r *http.Request, b *Bank) (any, error) { return b.serveStatement(r) }))
+	mux.Handle("PUT "+statement+"/faults", c.onBank(plantFaults))
+	mux.Handle("DELETE "+statement+"/faults", c.onBank(func(r *http.Request, b *Bank) (any, error) {
+		return StatementFaults{}, b.SetStatementFaults(r.PathValue("date"), StatementFaults{})
+	}))
 	return mux
 }
 
@@ -65,7 +71,7 @@ func topUp(r *http.Request, b *Bank, account Account) (any, error) {
 	if body.AmountMinor == 0 || max(body.AmountMinor, -body.AmountMinor) > plenty {
 		return nil, fmt.Errorf("%w: amount_minor must not be zero or beyond ±%d", statusError(http.StatusBadRequest), int64(plenty))
 	}
-	reference := "top-up-" + rand.Text()
+	reference := topUpPrefix + rand.Text()
 	_, err = b.books.update(reference, func(request, time.Time) request {
 		line := request{Reference: reference, Operation: credit, Account: account.Name, AmountMinor: body.AmountMinor, Currency: account.Currency}
 		if line.AmountMinor < 0 {
@@ -86,6 +92,14 @@ func setFaults(r *http.Request, b *Bank) (any, error) {
 		return nil, errors.Join(statusError(http.StatusBadRequest), errors.New("latency_ms must not be negative, and rates are from 0 to 1"))
 	}
 	return faults, b.SetFaults(faults)
+}
+
+func plantFaults(r *http.Request, b *Bank) (any, error) {
+	faults, err := decode[StatementFaults](r)
+	if err != nil {
+		return nil, err
+	}
+	return faults, b.SetStatementFaults(r.PathValue("date"), faults)
 }
 
 func countCalls(_ *http.Request, b *Bank) (any, error) {
