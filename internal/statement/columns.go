@@ -2,6 +2,7 @@ package statement
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -82,19 +83,14 @@ func (names headerNames) match(r row, layout Layout) header {
 	for i, cell := range r.cells {
 		name, note, _ := strings.Cut(clip(cell, maxHeaderBytes), "(")
 		whole[i], bare[i], notes[i] = fold(clip(cell, maxHeaderBytes)), fold(name), trim(strings.TrimSuffix(note, ")"))
+		if changesUnit.MatchString(note) {
+			bare[i] = ""
+		}
 	}
 	for c := range columnCount {
-		h.at[c] = absent
-	search:
-		for _, name := range names[c] {
-			for _, cells := range [][]string{whole, bare} {
-				if h.at[c] = slices.Index(cells, name); h.at[c] != absent {
-					if c != descriptionColumn && slices.Contains(cells[h.at[c]+1:], name) {
-						h.repeated = r.cells[h.at[c]]
-					}
-					break search
-				}
-			}
+		var twice bool
+		if h.at[c], twice = firstOf(names[c], whole, bare); twice && c != descriptionColumn {
+			h.repeated = r.cells[h.at[c]]
 		}
 	}
 	// Beside debit and credit, an amount may lack its sign.
@@ -109,6 +105,21 @@ func (names headerNames) match(r row, layout Layout) header {
 		}
 	}
 	return h
+}
+
+// changesUnit keeps "Amount (cents)" from passing for "Amount".
+var changesUnit = regexp.MustCompile(`(?i)cent|minor|pence|thousand|million|000|[천만억]`)
+
+// firstOf finds the best of the names in any spelling of a row, and says whether it is there twice.
+func firstOf(names []string, spellings ...[]string) (at int, twice bool) {
+	for _, name := range names {
+		for _, cells := range spellings {
+			if at := slices.Index(cells, name); at != absent {
+				return at, slices.Contains(cells[at+1:], name)
+			}
+		}
+	}
+	return absent, false
 }
 
 func (h *header) has(c column) bool {

@@ -11,7 +11,7 @@ import (
 	"github.com/tallyline/tallyline/internal/refusal"
 )
 
-// NoColumn, as a header in a Layout, says not to look for that column.
+// NoColumn is the header that tells a Layout not to look for a column.
 const NoColumn = "-"
 
 const maxHeaderBytes = 200

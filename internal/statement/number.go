@@ -3,6 +3,8 @@ package statement
 import (
 	"fmt"
 	"math"
+	"regexp"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -120,6 +122,26 @@ func (n number) under(mark byte) (d decimal, ok bool) {
 		d.mantissa = -d.mantissa
 	}
 	return d, separator == 0 || group == 3
+}
+
+var scientificNumber = regexp.MustCompile(`^(\d)[.,](\d+)[Ee]\+(\d\d?)$`)
+
+// scientific reads 1.2900E+04, unless its digits stop short of the minor unit, as they do after rounding.
+func (n number) scientific(u unit) (decimal, bool) {
+	if strings.IndexByte(n.digits, '+') < 0 {
+		return decimal{}, false
+	}
+	parts := scientificNumber.FindStringSubmatch(n.digits)
+	if parts == nil {
+		return decimal{}, false
+	}
+	fraction := parts[2]
+	shift, _ := strconv.Atoi(parts[3])
+	if len(fraction) < shift+u.decimals {
+		return decimal{}, false
+	}
+	n.digits = parts[1] + fraction[:shift] + "." + fraction[shift:]
+	return n.under('.')
 }
 
 func (n number) readable() bool {

@@ -88,8 +88,12 @@ func (t *table) read(r row) (Line, bool, error) {
 	if err := t.checkWidth(r); err != nil {
 		return Line{}, false, err
 	}
-	if (label == total || (reference == "" && t.cell(r, dateColumn) == "")) && t.repeatsSum(r) {
+	// After one line, the same amount again without a label is as likely a second movement.
+	if (label == total && t.repeatsSum(r, 1)) || (reference == "" && t.cell(r, dateColumn) == "" && t.repeatsSum(r, 2)) {
 		return Line{}, false, nil
+	}
+	if label == total {
+		return Line{}, false, errors.New("it is called a total, but has a date and is not the sum of the rows above; remove its date, or give it a reference")
 	}
 	line := Line{
 		Row: r.number, Reference: reference, Class: t.classes.meaning(t.cell(r, typeColumn)),
@@ -133,7 +137,10 @@ func (t *table) readStatus(r row, line *Line) error {
 	return nil
 }
 
-var errTooWide = errors.New("it has more cells than the header; put quotes around a value that contains the delimiter")
+var (
+	errTooWide = errors.New("it has more cells than the header; put quotes around a value that contains the delimiter")
+	spilled    = regexp.MustCompile(`^\d{1,3}(?:\.\d+)?$`)
+)
 
 // checkWidth catches 12,900 without quotes, which would be read as 12.
 func (t *table) checkWidth(r row) error {
@@ -143,12 +150,14 @@ func (t *table) checkWidth(r row) error {
 	if len(r.cells) > t.width && (row{cells: r.cells[t.width:]}).filled() > 0 {
 		return errTooWide
 	}
+	// The thousands may also have spilled into a column that is usually empty.
 	for _, c := range moneyColumns {
 		next := t.at[c] + 1
-		if !t.has(c) || next >= min(len(r.cells), t.width) || (len(r.cells) <= t.width && t.headerCells[next] != "") {
+		if !t.has(c) || next >= min(len(r.cells), t.width) {
 			continue
 		}
-		if _, spilled := splitNumber(r.cells[next]); spilled && (t.headerCells[next] == "" || !slices.Contains(t.at[:balanceColumn], next) || next == t.at[descriptionColumn]) {
+		pushedOn := len(r.cells) > t.width && next != t.at[debitColumn] && next != t.at[creditColumn] && next != t.at[dateColumn] && next != t.at[referenceColumn]
+		if (pushedOn || t.headerCells[next] == "") && spilled.MatchString(r.cells[next]) {
 			return errTooWide
 		}
 	}

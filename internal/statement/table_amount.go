@@ -12,7 +12,7 @@ import (
 var errNoCurrency = errors.New("it names no currency; add a currency column, or give the currency in the layout")
 
 func (t *table) defaultCurrency() string {
-	return cmp.Or(t.header.currency, string(t.layout.Currency))
+	return cmp.Or(t.currency, string(t.layout.Currency))
 }
 
 // isBlank also takes the dash that accountants write for nothing.
@@ -94,6 +94,10 @@ func (t *table) convert(cell string, numeric bool, rowNumber int, currency strin
 	}
 	if n.symbol != "" && !slices.Contains(currenciesNamed(n.symbol), u.currency) {
 		return money.Amount{}, fmt.Errorf("the amount %s is not in the row's currency, %s", quote(cell), u.currency)
+	}
+	if value, ok := n.scientific(u); ok {
+		minor, err := value.in(u, cell)
+		return money.Amount{Minor: minor, Currency: u.currency}, err
 	}
 	mark := byte('.')
 	if !numeric {

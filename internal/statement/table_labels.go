@@ -25,27 +25,29 @@ var labels = newVocabulary(map[label]string{
 	total:   "total totals subtotal grandtotal sum summe gesamt 합계 총계 소계 누계 총합계 총액 입금합계 출금합계",
 })
 
-// labelIn finds a label at the start of a cell. "Closing" is one only by itself, as "Closing fee" is a movement.
+// qualifiers may follow a label, as may a number, a date or a currency.
+var qualifiers = strings.Fields("as of at on for the all net day period page in out amount amounts sum debit debits credit credits " +
+	"deposits withdrawals row rows lines items entries records transactions 금액 건")
+
+// labelIn finds a label that fills a cell: "Closing fee" and "Total Energies" are movements.
 func labelIn(cell string) label {
 	if cell == "" || isDigit(cell[0]) || len(cell) > maxHeaderBytes {
 		return 0
 	}
+	cell, _, _ = strings.Cut(cell, " (")
 	words := strings.FieldsFunc(cell, func(r rune) bool { return r == ' ' || r == '(' || r == ':' })
 	var start string
 	for i, word := range words[:min(len(words), maxLabelWords)] {
 		start += fold(word)
-		found, rest := labels[start], words[i+1:]
-		if found == total || (found != 0 && !slices.ContainsFunc(rest, isWord)) {
+		if found := labels[start]; found != 0 && !slices.ContainsFunc(words[i+1:], changesMeaning) {
 			return found
 		}
 	}
 	return 0
 }
 
-// isWord is false for what may follow a balance's label: a date or a currency.
-func isWord(text string) bool {
-	text = strings.TrimSuffix(text, ")")
-	return !hasDigit(text) && currenciesNamed(text) == nil && !slices.Contains([]string{"as", "of", "at", "on", "-"}, strings.ToLower(text))
+func changesMeaning(word string) bool {
+	return fold(word) != "" && !hasDigit(word) && currenciesNamed(strings.TrimSuffix(word, ")")) == nil && !slices.Contains(qualifiers, fold(word))
 }
 
 func looksLikeReference(cell string) bool {
@@ -85,8 +87,8 @@ func (t *table) isRemark(r row, dated bool) bool {
 	return !hidesRow(strings.Join(r.cells, ";")) && !slices.ContainsFunc(r.cells, hidesRow)
 }
 
-// repeatsSum reports whether a row's amount is the sum of the lines above it.
-func (t *table) repeatsSum(r row) bool {
+// repeatsSum reports whether a row's amount is the sum of the lines above it, of which there are at least minLines.
+func (t *table) repeatsSum(r row, minLines int) bool {
 	currency := t.cell(r, currencyColumn)
 	if currency == "" && len(t.statements) == 1 {
 		currency = string(t.statements[0].Currency)
@@ -106,8 +108,7 @@ func (t *table) repeatsSum(r row) bool {
 		}
 		net = money.Amount{Minor: sum, Currency: amount.Currency}
 	}
-	// After one line, the same amount again is as likely a second movement.
-	return slices.ContainsFunc(t.statements, func(s Statement) bool { return s.Currency == net.Currency && s.Sum == net.Minor && s.Lines > 1 })
+	return slices.ContainsFunc(t.statements, func(s Statement) bool { return s.Currency == net.Currency && s.Sum == net.Minor && s.Lines >= minLines })
 }
 
 // title takes the balances from a row above the header, and refuses a movement there.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/tallyline/tallyline/internal/xmltext"
 )
@@ -30,7 +31,9 @@ type malformedXML struct {
 }
 
 func (m malformedXML) Error() string {
-	return fmt.Sprintf("line %d: %v", m.line, m.cause)
+	// The decoder's messages quote the file's bytes as they are.
+	cause := strings.ToValidUTF8(strings.ReplaceAll(m.cause.Error(), "\x00", "?"), "?")
+	return fmt.Sprintf("line %d: %s", m.line, clip(cause, maxHeaderBytes))
 }
 
 // tokenLimit keeps the decoder from gathering one endless token in memory.
@@ -58,7 +61,7 @@ func walkXML(file io.Reader, visit xmlVisitor) error {
 	decoder.CharsetReader = xmltext.AlreadyDecoded
 	malformed := func(cause error) error {
 		if syntax, ok := errors.AsType[*xml.SyntaxError](cause); ok {
-			cause = errors.New("the XML is malformed: " + clip(syntax.Msg, maxHeaderBytes))
+			cause = errors.New("the XML is malformed: " + syntax.Msg)
 		}
 		line, _ := decoder.InputPos()
 		return malformedXML{line, cause}
