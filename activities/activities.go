@@ -13,6 +13,7 @@ import (
 	"github.com/tallyline/tallyline/internal/interbank"
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/provider"
+	"github.com/tallyline/tallyline/internal/reconcile"
 	"github.com/tallyline/tallyline/internal/refusal"
 	"github.com/tallyline/tallyline/internal/secret"
 )
@@ -22,11 +23,12 @@ const NoSuchMovement = "NoSuchMovement"
 
 // Activities are methods on their dependencies.
 type Activities struct {
-	Movements *movement.Engine
-	Banks     *provider.Registry
-	Links     *accountlink.Service
-	Keys      *secret.Keyring
-	Interbank *interbank.Service
+	Movements  *movement.Engine
+	Banks      *provider.Registry
+	Links      *accountlink.Service
+	Keys       *secret.Keyring
+	Interbank  *interbank.Service
+	Reconciler *reconcile.Service
 }
 
 // Result is what every activity returns. It enters the history, so it never carries a permission.

@@ -28,11 +28,24 @@ const (
 	Participant Kind = "participant"
 	// Central is the money that backs all settlement accounts. It is an asset, so funding one debits it.
 	Central Kind = "central"
+	// Doubt has no money. Its holds are what a merchant may not take out while a review is open.
+	Doubt Kind = "doubt"
+	// Charges, Interest, Capital and WriteOffs are what an institution has cost us, paid us, been funded
+	// with, and differed by for good.
+	Charges   Kind = "charges"
+	Interest  Kind = "interest"
+	Capital   Kind = "capital"
+	WriteOffs Kind = "writeoffs"
 )
 
-// mayOverdraw is true where the money is at a bank, which decides for itself whether there is enough.
+// owed are the kinds that hold someone else's money, or our fees. They never go below zero.
+var owed = []Kind{Merchant, Transit, Fees, Participant}
+
+// Kinds lists every kind.
+var Kinds = slices.Concat(owed, []Kind{Bank, Payer, Central, Doubt, Charges, Interest, Capital, WriteOffs})
+
 func (k Kind) mayOverdraw() bool {
-	return k == Bank || k == Payer || k == Central
+	return !slices.Contains(owed, k)
 }
 
 // Account holds one currency for one owner. It exists from its first entry on.
@@ -60,8 +73,7 @@ func (a *Account) Scan(source any) error {
 }
 
 func (a Account) valid() bool {
-	knownKind := slices.Contains([]Kind{Bank, Merchant, Payer, Transit, Fees, Participant, Central}, a.Kind)
-	return knownKind && a.Owner != "" && !strings.Contains(a.Owner, ":") && a.Currency.Known()
+	return slices.Contains(Kinds, a.Kind) && a.Owner != "" && !strings.Contains(a.Owner, ":") && a.Currency.Known()
 }
 
 // Balance is an account's state. Credits count as positive.

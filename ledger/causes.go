@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -61,4 +62,22 @@ func compareCauses(expected map[Key]Posting, posted []Posting) error {
 		return Faultf("%s lacks posting %s", causeOf(key), key)
 	}
 	return nil
+}
+
+// FindFault tests each row t of a table, a page at a time. The fault's text gets the id of the first that meets the condition.
+func FindFault(ctx context.Context, db *pgxpool.Pool, table, fault, condition string) error {
+	for after := ""; ; {
+		var faulty *string
+		err := db.QueryRow(ctx, `
+			SELECT max(id::text), min(id::text) FILTER (WHERE `+condition+`)
+			FROM (SELECT * FROM `+table+` WHERE id > $1 ORDER BY id LIMIT 1000) t HAVING count(*) > 0`, after).Scan(&after, &faulty)
+		switch {
+		case errors.Is(err, pgx.ErrNoRows):
+			return nil
+		case err != nil:
+			return err
+		case faulty != nil:
+			return Faultf(fault, *faulty)
+		}
+	}
 }

@@ -79,3 +79,10 @@ func PostedBefore(ctx context.Context, db *pgxpool.Pool, account Account, before
 		                 ORDER BY account DESC, seq DESC, line DESC LIMIT 1), 0)`, account.String(), before).Scan(&posted)
 	return posted, err
 }
+
+// Currencies lists those in which an owner has an account of a kind.
+func Currencies(ctx context.Context, db Reader, kind Kind, owner string) ([]money.Currency, error) {
+	// ";" is the character after ":".
+	rows, _ := db.Query(ctx, `SELECT right(account, 3) FROM balances WHERE account > $1 || ':' AND account < $1 || ';'`, string(kind)+":"+owner)
+	return pgx.CollectRows(rows, pgx.RowTo[money.Currency])
+}

@@ -67,5 +67,6 @@ CREATE TABLE balances (
     posted_minor bigint NOT NULL,
     held_minor   bigint NOT NULL CONSTRAINT balances_hold_not_negative CHECK (held_minor >= 0),
     seq          bigint NOT NULL,
-    CONSTRAINT balances_no_overdraft CHECK (posted_minor >= held_minor OR split_part(account, ':', 1) IN ('bank', 'payer', 'central'))
+    CONSTRAINT balances_no_overdraft CHECK (posted_minor >= held_minor OR
+        split_part(account, ':', 1) IN ('bank', 'payer', 'central', 'doubt', 'charges', 'interest', 'capital', 'writeoffs'))
 ) WITH (fillfactor = 70);

@@ -105,9 +105,11 @@ CREATE TABLE attempts (
     expiry_binds   boolean NOT NULL,
     resend_until   timestamptz,
     observed_at    timestamptz,
+    executed_at    timestamptz,
     PRIMARY KEY (movement_id, try, step, round),
     CONSTRAINT attempts_reference_once UNIQUE (institution_id, reference)
 ) WITH (fillfactor = 90);
+CREATE INDEX attempts_executed ON attempts (institution_id, executed_at) WHERE executed_at IS NOT NULL;
 CREATE TRIGGER keep BEFORE DELETE OR TRUNCATE ON attempts EXECUTE FUNCTION refuse_change();
 
 -- All that was observed about an attempt, whether it was believed or not.
@@ -127,11 +129,3 @@ CREATE TABLE evidence (
     PRIMARY KEY (movement_id, id)
 );
 CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON evidence EXECUTE FUNCTION refuse_change();
-
-CREATE TABLE review_items (
-    movement_id identifier NOT NULL,
-    reason      text NOT NULL,
-    evidence_id identifier,
-    opened_at   timestamptz NOT NULL,
-    PRIMARY KEY (movement_id, reason)
-);

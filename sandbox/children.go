@@ -142,6 +142,9 @@ func (s *sandbox) registerBanks() error {
 		} else {
 			args = append(args, "--webhook-secret", b.WebhookSecret, "--enforces-expiry", "--authorizes")
 		}
+		if b.StatementFormat != "" {
+			args = append(args, "--statement-format", b.StatementFormat)
+		}
 		if b.ConfirmsWithPayer {
 			args = append(args, "--confirms-with-payer")
 		}

@@ -1,7 +1,9 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 
@@ -38,7 +40,7 @@ func (s *sandbox) seed(ctx context.Context) (err error) {
 	if operator.Token, err = operator.Login(ctx, s.manifest.Operators[0].Username, s.manifest.Operators[0].Password); err != nil {
 		return err
 	}
-	if err := errors.Join(s.setPayoutAccounts(ctx, operator), s.fundParticipants(ctx, operator)); err != nil {
+	if err := errors.Join(s.setPayoutAccounts(ctx, operator), s.fundParticipants(ctx, operator), setUpReconciliation(ctx, operator)); err != nil {
 		return err
 	}
 	s.state.Seed = &s.manifest.Seed
@@ -101,6 +103,19 @@ func (s *sandbox) fundParticipants(ctx context.Context, operator client.Client) 
 		p := &s.manifest.Participants[i]
 		p.CallerID, p.ID = p.ID, bic
 		err = errors.Join(err, operator.OpenSettlementAccount(ctx, p.CallerID, map[string]any{"bic": bic, "member_id": bic}, 1_000_000_000))
+	}
+	return err
+}
+
+// setUpReconciliation lets a statement of the day so far judge all but the last seconds.
+func setUpReconciliation(ctx context.Context, operator client.Client) (err error) {
+	rule := func(class string) map[string]any {
+		return map[string]any{"class": class, "currency": "KRW", "max_amount_minor": 100_000}
+	}
+	for _, profile := range bank.Profiles {
+		err = errors.Join(err, operator.Call(ctx, client.Request{Method: http.MethodPost, Path: "/v1/institutions/" + profile.ID + "/reconciliation", Body: map[string]any{
+			"layout": json.RawMessage(cmp.Or(profile.StatementLayout, "{}")), "carry_over_seconds": 2, "rules": []any{rule("CHARGE"), rule("INTEREST")},
+		}}, nil))
 	}
 	return err
 }

@@ -27,6 +27,9 @@ func (w *Worker) chores() []chore {
 		{"return unused consents", time.Second, links.ReturnUnusedConsents},
 		{"make scheduled payouts", time.Second, w.Payouts.MakeScheduled}, // The sweeper starts their workflows.
 		{"finish taking messages in", 2 * time.Second, w.Activities.Interbank.ResumeUnfinished},
+		{"apply approved resolutions", 2 * time.Second, w.Reviews.ApplyApproved},
+		{"keep reconciliation's schedules", time.Second, (&schedules{Worker: w}).apply},
+		{"reconcile after outages", 2 * time.Second, w.Activities.Reconciler.StartAfterOutages},
 		{"forget old nonces", time.Minute, w.Activities.Interbank.Participants.ForgetOldNonces},
 		{"forget old link sessions", time.Minute, links.ForgetOldSessions},
 		{"forget old login failures", time.Minute, w.Directory.ForgetOldFailures},

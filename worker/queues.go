@@ -25,6 +25,10 @@ func (q *queues) startMissing(ctx context.Context) error {
 	failures := []error{q.start(ctx, workflows.TaskQueue, worker.Options{
 		LocalActivityWorkerOnly: true, MaxConcurrentWorkflowTaskExecutionSize: fastLaneSlots, MaxConcurrentLocalActivityExecutionSize: fastLaneSlots,
 	})}
+	// Few at a time, because payments share the machine with them.
+	for queue, slots := range map[string]int{workflows.MatchingQueue: 2, workflows.VerificationQueue: 1} {
+		failures = append(failures, q.start(ctx, queue, worker.Options{DisableWorkflowWorker: true, MaxConcurrentActivityExecutionSize: slots}))
+	}
 	institutions, err := q.Activities.Banks.List(ctx)
 	failures = append(failures, err)
 	for _, institution := range institutions {

@@ -7,9 +7,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/interbank"
 	"github.com/tallyline/tallyline/internal/movement"
+	"github.com/tallyline/tallyline/internal/reconcile"
 	"github.com/tallyline/tallyline/workflows/launch"
 )
 
@@ -28,12 +28,12 @@ const (
 type sweeper[Row any] struct {
 	// overdue returns a page in order of due time and id. The first page is after the zero value.
 	overdue  func(ctx context.Context, after Row, limit int) ([]Row, error)
-	due      func(Row) (id.Movement, time.Time)
+	due      func(Row) (workflowID string, at time.Time)
 	wakeOne  func(context.Context, Row) error
 	launcher *launch.Launcher
 	log      *slog.Logger
 	// woken keeps a backlog from being signalled on every sweep, which would only add to the load.
-	woken map[id.Movement]waking
+	woken map[string]waking
 }
 
 type waking struct {
@@ -42,7 +42,7 @@ type waking struct {
 }
 
 func (s *sweeper[Row]) run(ctx context.Context) {
-	s.woken = map[id.Movement]waking{}
+	s.woken = map[string]waking{}
 	for {
 		select {
 		case <-ctx.Done():
@@ -59,7 +59,7 @@ func (s *sweeper[Row]) run(ctx context.Context) {
 }
 
 func (s *sweeper[Row]) sweep(ctx context.Context) error {
-	stillOverdue := map[id.Movement]waking{}
+	stillOverdue := map[string]waking{}
 	for after := *new(Row); ; {
 		overdue, err := s.overdue(ctx, after, sweepPage)
 		if err != nil {
@@ -69,8 +69,8 @@ func (s *sweeper[Row]) sweep(ctx context.Context) error {
 			return err
 		}
 		for _, m := range overdue {
-			movementID, _ := s.due(m)
-			stillOverdue[movementID] = s.woken[movementID]
+			workflowID, _ := s.due(m)
+			stillOverdue[workflowID] = s.woken[workflowID]
 		}
 		if len(overdue) < sweepPage {
 			s.woken = stillOverdue
@@ -86,17 +86,17 @@ func (s *sweeper[Row]) wake(ctx context.Context, overdue []Row) error {
 	group.SetLimit(wakesAtOnce)
 	for _, m := range overdue {
 		now := time.Now()
-		movementID, dueAt := s.due(m)
-		if last := s.woken[movementID]; last.dueAt.Equal(dueAt) && now.Before(last.againAt) {
+		workflowID, dueAt := s.due(m)
+		if last := s.woken[workflowID]; last.dueAt.Equal(dueAt) && now.Before(last.againAt) {
 			continue
 		}
 		if ctx.Err() != nil || !s.launcher.Connected() {
 			break
 		}
-		s.woken[movementID] = waking{dueAt: dueAt, againAt: now.Add(min(max(firstRewake, now.Sub(dueAt)), latestRewake))}
+		s.woken[workflowID] = waking{dueAt: dueAt, againAt: now.Add(min(max(firstRewake, now.Sub(dueAt)), latestRewake))}
 		group.Go(func() error {
 			if err := s.wakeOne(ctx, m); err != nil && ctx.Err() == nil {
-				s.log.WarnContext(ctx, "cannot wake a workflow", "movement", movementID, "error", err)
+				s.log.WarnContext(ctx, "cannot wake a workflow", "movement", workflowID, "error", err)
 			}
 			return ctx.Err()
 		})
@@ -110,13 +110,18 @@ func (w *Worker) sweepers() []func(context.Context) {
 		overdue: func(ctx context.Context, after movement.Movement, limit int) ([]movement.Movement, error) {
 			return w.Activities.Movements.Overdue(ctx, sweepGrace, after, limit)
 		},
-		due:     func(m movement.Movement) (id.Movement, time.Time) { return m.ID, m.DueAt },
+		due:     func(m movement.Movement) (string, time.Time) { return string(m.ID), m.DueAt },
 		wakeOne: w.Launcher.Wake, launcher: w.Launcher, log: w.Log,
 	}
 	transactions := &sweeper[interbank.Transaction]{
 		overdue: w.Activities.Interbank.Overdue,
-		due:     func(t interbank.Transaction) (id.Movement, time.Time) { return t.ID, t.DueAt },
+		due:     func(t interbank.Transaction) (string, time.Time) { return string(t.ID), t.DueAt },
 		wakeOne: w.Launcher.WakeInterbank, launcher: w.Launcher, log: w.Log,
 	}
-	return []func(context.Context){movements.run, transactions.run}
+	runs := &sweeper[reconcile.Run]{
+		overdue: w.Activities.Reconciler.Overdue,
+		due:     func(r reconcile.Run) (string, time.Time) { return string(r.ID), r.DueAt },
+		wakeOne: w.Launcher.WakeRun, launcher: w.Launcher, log: w.Log,
+	}
+	return []func(context.Context){movements.run, transactions.run, runs.run}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/payout"
 	"github.com/tallyline/tallyline/internal/provider"
+	"github.com/tallyline/tallyline/internal/review"
 	"github.com/tallyline/tallyline/workflows"
 	"github.com/tallyline/tallyline/workflows/launch"
 )
@@ -41,6 +42,7 @@ type Worker struct {
 	Activities *activities.Activities
 	Inbox      inbox.Inbox
 	Payouts    payout.Service
+	Reviews    *review.Service
 	Directory  *auth.Directory
 	Log        *slog.Logger
 
@@ -59,10 +61,13 @@ func RegisterWorkflows(registry interface {
 ) {
 	for kind, drive := range map[movement.Kind]func(workflow.Context, id.Movement) (movement.Status, error){
 		movement.Payment: workflows.Payment, movement.Refund: workflows.Refund, movement.Transfer: workflows.Transfer, movement.Payout: workflows.Payout,
+		movement.Repayment: workflows.Repayment,
 	} {
 		registry.RegisterWorkflowWithOptions(drive, workflow.RegisterOptions{Name: workflows.Types[kind]})
 	}
 	registry.RegisterWorkflowWithOptions(workflows.Interbank, workflow.RegisterOptions{Name: workflows.InterbankType})
+	registry.RegisterWorkflowWithOptions(workflows.CloseDay, workflow.RegisterOptions{Name: workflows.CloseDayType})
+	registry.RegisterWorkflowWithOptions(workflows.Reconcile, workflow.RegisterOptions{Name: workflows.ReconcileType})
 }
 
 // Run works until ctx ends, then lets the tasks in hand finish. It waits for Temporal if that is down.

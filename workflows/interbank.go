@@ -1,9 +1,6 @@
 package workflows
 
 import (
-	"time"
-
-	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/tallyline/tallyline/internal/id"
@@ -13,10 +10,7 @@ import (
 // Interbank posts a transaction between two participants, and calls it final once that is durable.
 // If the run fails, the row is still due, and the sweeper starts another.
 func Interbank(ctx workflow.Context, transactionID id.Movement) (status iso20022.Status, err error) {
-	ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
-		StartToCloseTimeout: activityTimeout, ScheduleToCloseTimeout: queueTimeout,
-		RetryPolicy: &temporal.RetryPolicy{InitialInterval: minIdleWait, MaximumInterval: 5 * time.Second},
-	})
+	ctx = untilDatabaseAnswers(ctx)
 	defer forgetSignals(workflow.GetSignalChannel(ctx, WakeSignal))
 
 	err = workflow.ExecuteLocalActivity(ctx, string(settleInterbank), transactionID).Get(ctx, &status)

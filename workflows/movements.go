@@ -29,6 +29,11 @@ func Payout(ctx workflow.Context, payoutID id.Movement) (movement.Status, error)
 	return fromBalance(newRun(ctx, payoutID))
 }
 
+// Repayment pays a payer what operators found to be owed.
+func Repayment(ctx workflow.Context, repaymentID id.Movement) (movement.Status, error) {
+	return fromBalance(newRun(ctx, repaymentID))
+}
+
 func fromPayer(r *run) (movement.Status, error) {
 	for r.goesOn() {
 		if r.mustReread() {

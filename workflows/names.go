@@ -28,10 +28,26 @@ func QueryQueue(institution id.Institution) string {
 // Types gives each kind of movement its workflow type.
 var Types = map[movement.Kind]string{
 	movement.Payment: "Payment", movement.Refund: "Refund", movement.Transfer: "Transfer", movement.Payout: "Payout",
+	movement.Repayment: "Repayment",
 }
 
-// InterbankType is the workflow type of an interbank transaction.
-const InterbankType = "InterbankTransaction"
+// The other workflow types.
+const (
+	InterbankType = "InterbankTransaction"
+	CloseDayType  = "CloseDay"
+	ReconcileType = "Reconcile"
+)
+
+// These queues carry reconciliation's heavy steps.
+const (
+	MatchingQueue     = TaskQueue + "-matching"
+	VerificationQueue = TaskQueue + "-verification"
+)
+
+// ScheduleID names the schedule that closes an institution's days.
+func ScheduleID(institution id.Institution) string {
+	return "close-day-" + string(institution)
+}
 
 // The search attributes.
 var (
@@ -56,4 +72,11 @@ const (
 	settle           activityName = "Settle"
 	settleInterbank  activityName = "SettleInterbank"
 	confirmFinal     activityName = "ConfirmFinal"
+
+	openDays          activityName = "OpenDays"
+	readRun           activityName = "ReadRun"
+	fetchStatement    activityName = "FetchStatement"
+	matchStatement    activityName = "MatchStatement"
+	reviewDifferences activityName = "ReviewDifferences"
+	verifyLedger      activityName = "VerifyLedger"
 )

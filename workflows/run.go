@@ -198,3 +198,11 @@ func (r *run) outcome() (movement.Status, error) {
 	}
 	return "", workflow.NewContinueAsNewError(r.ctx, workflow.GetInfo(r.ctx).WorkflowType.Name, r.movement)
 }
+
+// untilDatabaseAnswers is for local activities that need nothing else, and that Temporal itself retries.
+func untilDatabaseAnswers(ctx workflow.Context) workflow.Context {
+	return workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
+		StartToCloseTimeout: activityTimeout, ScheduleToCloseTimeout: queueTimeout,
+		RetryPolicy: &temporal.RetryPolicy{InitialInterval: minIdleWait, MaximumInterval: 5 * time.Second},
+	})
+}

@@ -78,8 +78,4 @@ func (s *server) moneyRoutes() {
 			return answer(PayeeName{holder}, err)
 		})
 
-	route(s, auth.Operators(auth.RoleViewer), get("/v1/review-items", "List review items"),
-		func(ctx context.Context, _ call, in *page.Request) (*reply[page.List[movement.ReviewItem]], error) {
-			return answer(s.Movements.Reviews(ctx, *in))
-		})
 }

@@ -4,6 +4,7 @@ package rest
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"runtime/debug"
 	"strings"
@@ -60,6 +61,9 @@ func Mount(router *gin.Engine, all services.Services) {
 	s.gatewayRoute(router)
 	s.interbankRoutes()
 	s.participantRoutes()
+	s.reconciliationRoutes()
+	s.reviewRoutes()
+	s.reportRoutes()
 }
 
 // call is one request in progress.
@@ -68,6 +72,8 @@ type call struct {
 	actor     audit.Actor
 	arrivedAt time.Time
 	header    http.Header
+	// file is the body, on a route that is uploading.
+	file io.Reader
 }
 
 type callKey struct{}
@@ -90,9 +96,13 @@ func route[In, Out any](s *server, access auth.Access, op huma.Operation, handle
 		s.Gate.Note(ctx, c.actor, op.Method+" "+op.Path, err)
 		return s.problemFor(ctx, err)
 	}
+	timeout, isUpload := services.RequestTimeout, op.Metadata[takesFile] != nil
+	if isUpload {
+		timeout = services.UploadTimeout
+	}
 	op.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
 		c := humagin.Unwrap(ctx)
-		bounded, cancel := context.WithTimeout(ctx.Context(), services.RequestTimeout)
+		bounded, cancel := context.WithTimeout(ctx.Context(), timeout)
 		defer cancel()
 		c.Header("Cache-Control", "no-store")
 		current := call{arrivedAt: time.Now(), header: c.Request.Header}
@@ -102,7 +112,12 @@ func route[In, Out any](s *server, access auth.Access, op huma.Operation, handle
 		}
 		current.actor = audit.Actor{ID: current.caller.ID, Address: c.ClientIP()}
 		if err == nil {
-			err = screen(c, !op.SkipValidateBody)
+			err = screenParameters(c)
+		}
+		if err == nil && isUpload {
+			current.file = services.Upload(c.Writer, c.Request)
+		} else if err == nil {
+			err = screenBody(c, !op.SkipValidateBody)
 		}
 		if err != nil {
 			abort(c, refuse(bounded, current, err))

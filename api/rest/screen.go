@@ -24,10 +24,10 @@ const (
 	maxJSONDepth = 8
 )
 
-// screen refuses input that later layers would silently alter, or refuse without naming the field:
+// screenParameters, like screenBody, refuses input that later layers would silently alter, or refuse without naming the field:
 // encoding/json replaces invalid UTF-8, keeps the last of two equal names and validates numbers as
 // floats, and PostgreSQL stores no NUL.
-func screen(c *gin.Context, isJSON bool) error {
+func screenParameters(c *gin.Context) error {
 	query, err := url.ParseQuery(c.Request.URL.RawQuery)
 	if err != nil {
 		return refusal.New(refusal.MalformedRequest, "query", "%v", err)
@@ -45,6 +45,10 @@ func screen(c *gin.Context, isJSON bool) error {
 		}
 	}
 
+	return nil
+}
+
+func screenBody(c *gin.Context, isJSON bool) error {
 	if c.Request.ContentLength == 0 {
 		return nil
 	}

@@ -18,7 +18,9 @@ import (
 	"github.com/tallyline/tallyline/internal/payment"
 	"github.com/tallyline/tallyline/internal/payout"
 	"github.com/tallyline/tallyline/internal/provider"
+	"github.com/tallyline/tallyline/internal/reconcile"
 	"github.com/tallyline/tallyline/internal/refund"
+	"github.com/tallyline/tallyline/internal/review"
 	"github.com/tallyline/tallyline/internal/transfer"
 	"github.com/tallyline/tallyline/internal/webhook"
 	"github.com/tallyline/tallyline/workflows/launch"
@@ -47,6 +49,8 @@ type Services struct {
 	Inbox        inbox.Inbox
 	Interbank    *interbank.Service
 	Participants participant.Store
+	Reconciler   *reconcile.Service
+	Reviews      *review.Service
 	Calendar     calendar.Business
 	Endpoints    webhook.Endpoints
 	Launcher     *launch.Launcher

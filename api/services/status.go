@@ -12,6 +12,8 @@ import (
 var statusByCode = map[refusal.Code]int{
 	refusal.MalformedRequest:    http.StatusBadRequest,
 	refusal.StaleTimestamp:      http.StatusBadRequest,
+	refusal.SecondOperator:      http.StatusForbidden,
+	refusal.VersionChanged:      http.StatusConflict,
 	refusal.NonceReused:         http.StatusConflict,
 	refusal.InvalidCallback:     http.StatusBadRequest,
 	refusal.Unauthenticated:     http.StatusUnauthorized,

@@ -17,11 +17,12 @@ import (
 )
 
 type cli struct {
-	Serve   serveCommand   `cmd:"" help:"Run the API and the worker."`
-	Migrate migrateCommand `cmd:"" help:"Bring the database schema up to date."`
-	Verify  verifyCommand  `cmd:"" help:"Replay the journal, and check chain, balances, holds and statuses."`
-	Message messageCommand `cmd:"" help:"Work with ISO 20022 messages. Needs no server."`
-	Admin   adminCommand   `cmd:"" help:"Manage institutions and callers."`
+	Serve     serveCommand     `cmd:"" help:"Run the API and the worker."`
+	Migrate   migrateCommand   `cmd:"" help:"Bring the database schema up to date."`
+	Verify    verifyCommand    `cmd:"" help:"Replay the journal, and check chain, balances, holds and statuses."`
+	Message   messageCommand   `cmd:"" help:"Work with ISO 20022 messages. Needs no server."`
+	Statement statementCommand `cmd:"" help:"Work with banks' statements."`
+	Admin     adminCommand     `cmd:"" help:"Manage institutions and callers."`
 }
 
 func main() {

@@ -93,8 +93,8 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	all := c.wire(db, keys, seq, launch.New(temporal, c.TemporalNamespace, log), reader, log)
 	defer all.Links.Wait()
 	work := &worker.Worker{
-		Client: temporal, Launcher: all.Launcher, Directory: all.Directory, Payouts: all.Payouts, Inbox: all.Inbox, Log: log,
-		Activities: &activities.Activities{Movements: all.Movements, Banks: all.Banks, Links: all.Links, Keys: keys, Interbank: all.Interbank},
+		Client: temporal, Launcher: all.Launcher, Directory: all.Directory, Payouts: all.Payouts, Inbox: all.Inbox, Reviews: all.Reviews, Log: log,
+		Activities: &activities.Activities{Movements: all.Movements, Banks: all.Banks, Links: all.Links, Keys: keys, Interbank: all.Interbank, Reconciler: all.Reconciler},
 	}
 	if c.Role != "api" {
 		all.WorkerStarted = work.Started

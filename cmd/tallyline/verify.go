@@ -4,12 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/tallyline/tallyline/internal/interbank"
-	"github.com/tallyline/tallyline/internal/movement"
-	"github.com/tallyline/tallyline/internal/outbox"
-	"github.com/tallyline/tallyline/internal/payment"
-	"github.com/tallyline/tallyline/internal/transfer"
-	"github.com/tallyline/tallyline/ledger"
+	"github.com/tallyline/tallyline/internal/verify"
 )
 
 type verifyCommand struct {
@@ -22,23 +17,11 @@ func (c *verifyCommand) Run(ctx context.Context) error {
 		return err
 	}
 	defer db.Close()
-	journal, err := ledger.Verify(ctx, db)
-	if err != nil {
-		return err
-	}
-	movements, err := movement.Verify(ctx, db, rulebook(payment.Rules{}, transfer.Rules{}), journal.Head.Seq)
-	if err != nil {
-		return err
-	}
-	transactions, err := interbank.Verify(ctx, db)
-	if err != nil {
-		return err
-	}
-	events, err := outbox.Verify(ctx, db)
+	r, err := verify.All(ctx, db)
 	if err != nil {
 		return err
 	}
 	fmt.Printf("ok: %d postings, %d accounts, %d open holds, %d movements, %d interbank transactions, %d events\nhead: %x\n",
-		journal.Head.Seq, journal.Accounts, journal.OpenHolds, movements, transactions, events, journal.Head.Hash)
+		r.Head.Seq, r.Accounts, r.OpenHolds, r.Movements, r.Transactions, r.Events, r.Head.Hash)
 	return nil
 }

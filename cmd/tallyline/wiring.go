@@ -19,7 +19,10 @@ import (
 	"github.com/tallyline/tallyline/internal/payment"
 	"github.com/tallyline/tallyline/internal/payout"
 	"github.com/tallyline/tallyline/internal/provider"
+	"github.com/tallyline/tallyline/internal/reconcile"
 	"github.com/tallyline/tallyline/internal/refund"
+	"github.com/tallyline/tallyline/internal/review"
+	"github.com/tallyline/tallyline/internal/rulebook"
 	"github.com/tallyline/tallyline/internal/secret"
 	"github.com/tallyline/tallyline/internal/terms"
 	"github.com/tallyline/tallyline/internal/transfer"
@@ -27,11 +30,6 @@ import (
 	"github.com/tallyline/tallyline/sequencer"
 	"github.com/tallyline/tallyline/workflows/launch"
 )
-
-// rulebook's settings matter only where movements change, so `verify` passes none.
-func rulebook(payments payment.Rules, transfers transfer.Rules) movement.Rulebook {
-	return movement.Rulebook{movement.Payment: payments, movement.Transfer: transfers, movement.Refund: refund.Rules{}, movement.Payout: payout.Rules{}}
-}
 
 func (c *serveCommand) policy() approval.Policy {
 	return approval.Policy{Amount: c.StepUpAmount, DailyTotal: c.StepUpDailyTotal, NewPayee: c.StepUpNewPayee}
@@ -42,7 +40,7 @@ func (c *serveCommand) wire(db *pgxpool.Pool, keys *secret.Keyring, seq *sequenc
 	banks := provider.NewRegistry(db, keys)
 	payments := payment.Rules{PublicURL: c.PublicURL, Deadline: c.MovementDeadline, AuthorizationLifetime: c.AuthorizationLifetime}
 	transfers := transfer.Rules{Deadline: c.MovementDeadline}
-	engine := movement.NewEngine(db, seq, rulebook(payments, transfers))
+	engine := movement.NewEngine(db, seq, rulebook.New(payments, transfers))
 	engine.ReviewAfter = c.ReviewAfter
 	all := services.Services{
 		DB: db, Directory: directory, Banks: banks, Movements: engine, Launcher: launcher, PublicURL: c.PublicURL, Log: log,
@@ -64,5 +62,7 @@ func (c *serveCommand) wire(db *pgxpool.Pool, keys *secret.Keyring, seq *sequenc
 	all.Interbank = &interbank.Service{
 		DB: db, Sequencer: seq, Reader: reader, Participants: all.Participants, Calendar: all.Calendar, Start: launcher.StartInterbank,
 	}
+	all.Reviews = &review.Service{DB: db, Sequencer: seq, Movements: engine, Directory: directory, Banks: banks, Nudge: launcher.Nudge}
+	all.Reconciler = &reconcile.Service{DB: db, Sequencer: seq, Movements: engine, Banks: banks, Nudge: launcher.Nudge, Wake: launcher.NudgeRun}
 	return all
 }

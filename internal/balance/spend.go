@@ -14,7 +14,9 @@ import (
 
 // Available returns what a merchant can spend, as earlier commands of the batch have left it.
 func Available(b *sequencer.Batch, merchant id.Principal, currency money.Currency) money.Minor {
-	return b.Balance(ledger.Account{Kind: ledger.Merchant, Owner: string(merchant), Currency: currency}).Available()
+	own := b.Balance(ledger.Account{Kind: ledger.Merchant, Owner: string(merchant), Currency: currency})
+	doubtful := b.Balance(ledger.Account{Kind: ledger.Doubt, Owner: string(merchant), Currency: currency})
+	return max(0, own.Available()-doubtful.Held)
 }
 
 // Reserve returns m ready to be sent, if its merchant can spend its amount and still keep reserve.

@@ -21,25 +21,28 @@ const ofMerchant = `b.account > 'merchant:' || $1 || ':' AND b.account < 'mercha
 
 // Balance is a merchant's money in one currency.
 type Balance struct {
-	Currency  money.Currency `json:"currency"`
-	Available money.Minor    `json:"available_minor"`
-	Held      money.Minor    `json:"held_minor" doc:"For refunds and payouts that are on their way."`
+	Currency    money.Currency `json:"currency"`
+	Available   money.Minor    `json:"available_minor"`
+	Held        money.Minor    `json:"held_minor" doc:"For refunds and payouts that are on their way."`
+	UnderReview money.Minor    `json:"under_review_minor" doc:"What a bank's statement does not confirm. It is not available until operators have decided, and may exceed your balance."`
 }
 
 // List returns a merchant's balance in each currency that it has been paid in.
 func List(ctx context.Context, db *pgxpool.Pool, merchant id.Principal) ([]Balance, error) {
-	rows, _ := db.Query(ctx, `SELECT right(account, 3), posted_minor - held_minor, held_minor FROM balances b WHERE `+ofMerchant+` ORDER BY account`, merchant)
+	rows, _ := db.Query(ctx, `
+		SELECT right(b.account, 3), greatest(0, b.posted_minor - b.held_minor - coalesce(d.held_minor, 0)), b.held_minor, coalesce(d.held_minor, 0)
+		FROM balances b LEFT JOIN balances d ON d.account = 'doubt:' || $1 || right(b.account, 4) WHERE `+ofMerchant+` ORDER BY b.account`, merchant)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Balance])
 }
 
 // Line is one change of a merchant's balance.
 type Line struct {
 	ID           string         `json:"id"`
-	Type         string         `json:"type" enum:"payment,fee,refund,payout"`
+	Type         string         `json:"type" enum:"payment,fee,refund,payout,adjustment"`
 	Amount       money.Minor    `json:"amount_minor" doc:"Negative for money out."`
 	Currency     money.Currency `json:"currency"`
-	BalanceAfter money.Minor    `json:"balance_after_minor" doc:"Available plus held."`
-	MovementID   id.Movement    `json:"movement_id"`
+	BalanceAfter money.Minor    `json:"balance_after_minor" doc:"All of it, available or not."`
+	MovementID   id.Movement    `json:"movement_id" doc:"For an adjustment, the id of the review item."`
 	OrderRef     string         `json:"order_ref" doc:"Empty for a payout."`
 	PostedAt     time.Time      `json:"posted_at"`
 }
@@ -85,10 +88,10 @@ func Lines(ctx context.Context, db *pgxpool.Pool, merchant id.Principal, span Sp
 		       CASE WHEN e.kind <> 'payment_intent' THEN e.kind WHEN e.amount_minor > 0 THEN 'payment' ELSE 'fee' END,
 		       e.amount_minor, right(b.account, 3), e.posted_after_minor, e.id, e.order_ref, e.posted_at
 		FROM balances b, LATERAL (
-			SELECT e.*, p.posted_at, m.id, m.kind, m.order_ref
-			FROM entries e JOIN postings p USING (seq) JOIN movements m ON m.id = split_part(p.key, '/', 1)
+			SELECT e.*, p.posted_at, split_part(p.key, '/', 1) AS id, coalesce(m.kind, 'adjustment') AS kind, coalesce(m.order_ref, '') AS order_ref
+			FROM entries e JOIN postings p USING (seq) LEFT JOIN movements m ON m.id = split_part(p.key, '/', 1)
 			WHERE (e.account, e.seq, e.line) < (b.account, $3, $4) AND (e.account, e.seq) >= (b.account, $5)
-			  AND e.amount_minor <> 0 AND NOT ($6 AND m.kind = 'payout')
+			  AND e.amount_minor <> 0 AND NOT ($6 AND starts_with(p.key, 'po_'))
 			ORDER BY e.account DESC, e.seq DESC, e.line DESC LIMIT $7) e
 		WHERE `+ofMerchant+` AND $2 IN ('', right(b.account, 3)) ORDER BY e.seq DESC, e.line DESC LIMIT $7`,
 		merchant, span.Currency, seq, line, span.From, span.SkipPayouts, request.Limit+1)

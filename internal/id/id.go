@@ -33,6 +33,14 @@ type (
 	Message string
 	// Funding names an operator's change of a participant's balance.
 	Funding string
+	// Review names something that a person has to look at.
+	Review string
+	// Resolution names operators' decision about review items, or their journal entry.
+	Resolution string
+	// Statement names one version of a bank's statement for one day.
+	Statement string
+	// Run names the reconciliation of one institution's business day. It is also the id of its workflow.
+	Run string
 )
 
 // NewPrincipal returns a fresh caller id. Each kind of caller has its own prefix.
@@ -64,6 +72,18 @@ func NewMessage() Message { return Message(fresh("msg")) }
 
 // NewFunding returns a fresh funding id.
 func NewFunding() Funding { return Funding(fresh("fnd")) }
+
+// NewRepayment returns a fresh repayment id.
+func NewRepayment() Movement { return Movement(fresh("rp")) }
+
+// NewReview returns a fresh review item id.
+func NewReview() Review { return Review(fresh("rv")) }
+
+// NewResolution returns a fresh resolution id.
+func NewResolution() Resolution { return Resolution(fresh("res")) }
+
+// NewStatement returns a fresh statement id.
+func NewStatement() Statement { return Statement(fresh("stm")) }
 
 // NewLink returns a fresh account link id.
 func NewLink() Link { return Link(fresh("al")) }

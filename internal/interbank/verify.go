@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/tallyline/tallyline/ledger"
@@ -26,26 +25,8 @@ func Verify(ctx context.Context, db *pgxpool.Pool) (int, error) {
 		return 0, err
 	}
 	return count, errors.Join(
-		findFault(ctx, db, "rtgs_transactions", "the returned amount of %s differs from its returns", `t.returned_minor <> (
+		ledger.FindFault(ctx, db, "rtgs_transactions", "the returned amount of %s differs from its returns", `t.returned_minor <> (
 			SELECT coalesce(sum(amount_minor), 0) FROM rtgs_transactions WHERE original_id = t.id AND original_id <> '' AND status <> 'RJCT')`),
-		findFault(ctx, db, "rtgs_messages", "the original of %s does not have its SHA-256",
+		ledger.FindFault(ctx, db, "rtgs_messages", "the original of %s does not have its SHA-256",
 			`t.sha256 IS DISTINCT FROM (SELECT sha256(body) FROM rtgs_originals WHERE sha256 = t.sha256)`))
-}
-
-// findFault tests each row t of a table, a page at a time.
-func findFault(ctx context.Context, db *pgxpool.Pool, table, fault, condition string) error {
-	for after := ""; ; {
-		var faulty *string
-		err := db.QueryRow(ctx, `
-			SELECT max(id::text), min(id::text) FILTER (WHERE `+condition+`)
-			FROM (SELECT * FROM `+table+` WHERE id > $1 ORDER BY id LIMIT 1000) t HAVING count(*) > 0`, after).Scan(&after, &faulty)
-		switch {
-		case errors.Is(err, pgx.ErrNoRows):
-			return nil
-		case err != nil:
-			return err
-		case faulty != nil:
-			return ledger.Faultf(fault, *faulty)
-		}
-	}
 }

@@ -34,7 +34,8 @@ const (
 	Lapsed AttemptState = "LAPSED"
 )
 
-func (s AttemptState) concluded() bool { return s == Done || s == Refused || s == Lapsed }
+// Concluded reports whether the request's fate is known for good.
+func (s AttemptState) Concluded() bool { return s == Done || s == Refused || s == Lapsed }
 
 // atBank reports whether the bank has said that it is working on the request.
 func (s AttemptState) atBank() bool { return s == Acknowledged || s == Unconfirmed }
@@ -84,6 +85,8 @@ type Attempt struct {
 	ResendUntil time.Time
 	// ObservedAt is the bank's time on the latest word that it is still working.
 	ObservedAt time.Time
+	// ExecutedAt is when we learned that it was executed, and so the time of its posting.
+	ExecutedAt time.Time
 }
 
 // open gives the first permission to send: the very first, or the first after a send that never left.
@@ -96,6 +99,19 @@ func (a Attempt) open(sender string, terms Terms, now time.Time) Attempt {
 		a.ResendUntil = now.Add(min(terms.DeduplicatesFor/2, terms.RequestTTL))
 	}
 	return a
+}
+
+// Booked is what the ledger has added to our account at the bank for the request.
+func (a Attempt) Booked() money.Minor {
+	if a.State != Done {
+		return 0
+	}
+	return a.Step.Flow(a.Amount.Minor)
+}
+
+// Expired reports whether a bank that goes by the request's expiry can no longer execute it.
+func (a Attempt) Expired(now time.Time) bool {
+	return now.After(a.ExpiresAt.Add(expiryMargin))
 }
 
 func (a Attempt) mayResend(now time.Time) bool {

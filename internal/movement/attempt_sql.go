@@ -13,23 +13,24 @@ import (
 )
 
 const attemptColumns = `movement_id, step, institution_id, reference, amount_minor, currency,
-	state, sends, sender, resent, opened_at, expires_at, expiry_binds, resend_until, observed_at, disputed, try, round`
+	state, sends, sender, resent, opened_at, expires_at, expiry_binds, resend_until, observed_at, disputed, try, round, executed_at`
 
 // The reference and the amount never change, so a conflict updates everything else.
 const upsertAttempts = `
 	INSERT INTO attempts (` + attemptColumns + `)
 	SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::bigint[], $6::text[],
 		$7::text[], $8::integer[], $9::text[], $10::boolean[], $11::timestamptz[], $12::timestamptz[], $13::boolean[],
-		$14::timestamptz[], $15::timestamptz[], $16::boolean[], $17::integer[], $18::integer[])
+		$14::timestamptz[], $15::timestamptz[], $16::boolean[], $17::integer[], $18::integer[], $19::timestamptz[])
 	ON CONFLICT (movement_id, try, step, round) DO UPDATE SET
 		state = excluded.state, sends = excluded.sends, sender = excluded.sender, resent = excluded.resent,
 		opened_at = excluded.opened_at, expires_at = excluded.expires_at, expiry_binds = excluded.expiry_binds,
-		resend_until = excluded.resend_until, observed_at = excluded.observed_at, disputed = excluded.disputed`
+		resend_until = excluded.resend_until, observed_at = excluded.observed_at, disputed = excluded.disputed,
+		executed_at = excluded.executed_at`
 
 func addAttempt(rows *database.Rows, movementID id.Movement, a Attempt) {
 	rows.Add(movementID, a.Step, a.Institution, a.Reference, a.Amount.Minor, a.Amount.Currency,
 		a.State, a.Sends, a.Sender, a.Resent, a.OpenedAt, a.ExpiresAt, a.ExpiryBinds,
-		database.NullIfZero(a.ResendUntil), database.NullIfZero(a.ObservedAt), a.Disputed, a.Try, a.Round)
+		database.NullIfZero(a.ResendUntil), database.NullIfZero(a.ObservedAt), a.Disputed, a.Try, a.Round, database.NullIfZero(a.ExecutedAt))
 }
 
 func queueAttempts(queries *pgx.Batch, ids []id.Movement, found func(id.Movement, Attempt)) {
@@ -39,7 +40,8 @@ func queueAttempts(queries *pgx.Batch, ids []id.Movement, found func(id.Movement
 			var a Attempt
 			err := row.Scan(&movementID, &a.Step, &a.Institution, &a.Reference, &a.Amount.Minor, &a.Amount.Currency,
 				&a.State, &a.Sends, &a.Sender, &a.Resent, &a.OpenedAt, &a.ExpiresAt, &a.ExpiryBinds,
-				(*zeronull.Timestamptz)(&a.ResendUntil), (*zeronull.Timestamptz)(&a.ObservedAt), &a.Disputed, &a.Try, &a.Round)
+				(*zeronull.Timestamptz)(&a.ResendUntil), (*zeronull.Timestamptz)(&a.ObservedAt), &a.Disputed, &a.Try, &a.Round,
+				(*zeronull.Timestamptz)(&a.ExecutedAt))
 			found(movementID, a)
 			return err
 		}))

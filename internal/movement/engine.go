@@ -68,6 +68,9 @@ func commit(b *sequencer.Batch, rules Rules, change Change) (decision, error) {
 	accompanying, err := rules.Accompany(b, change)
 	return decision{Result: change.After, Posting: change.Posting, Related: change.released, Change: func() {
 		sequencer.Use[workingSet](b).put(change)
+		if change.Before.Status == Unknown && change.After.Status != Unknown {
+			sequencer.Use[observations](b).answered.Add(reviewKey(change.Before, StillUnknown))
+		}
 	}}.And(accompanying), err
 }
 
@@ -131,16 +134,21 @@ func CancelUnsent(m Movement) (Movement, error) {
 // Settle records evidence, and commits what follows from it: status, posting and event.
 func (e *Engine) Settle(ctx context.Context, movementID id.Movement, evidence Evidence) (Movement, error) {
 	return e.submit(ctx, e.about(movementID, func(b *sequencer.Batch, m Movement) (decision, error) {
-		change, verdict, err := Transition(e.rules[m.Kind], m, evidence, b.Now)
-		if err != nil {
-			return decision{}, err
-		}
-		settled, err := commit(b, e.rules[m.Kind], change)
-		return settled.And(func() {
-			sequencer.Use[observations](b).record(m.ID, evidence, verdict, b.Now)
-			if after := change.After; after.Status == Unknown && e.ReviewAfter > 0 && b.Now.Sub(after.Attempt().OpenedAt) > e.ReviewAfter {
-				OpenReview(b, m.ID, manualReview) // Its status, its hold and the queries all go on.
-			}
-		}), err
+		return e.Settling(b, m, evidence)
 	}))
+}
+
+// Settling is the decision that Settle commits, for a command that decides more with it.
+func (e *Engine) Settling(b *sequencer.Batch, m Movement, evidence Evidence) (sequencer.Decision[Movement], error) {
+	change, verdict, err := Transition(e.rules[m.Kind], m, evidence, b.Now)
+	if err != nil {
+		return decision{}, err
+	}
+	settled, err := commit(b, e.rules[m.Kind], change)
+	return settled.And(func() {
+		sequencer.Use[observations](b).record(m, evidence, verdict, b.Now)
+		if after := change.After; after.Status == Unknown && e.ReviewAfter > 0 && b.Now.Sub(after.Attempt().OpenedAt) > e.ReviewAfter {
+			OpenReview(b, after, StillUnknown) // Its status, its hold and the queries all go on.
+		}
+	}), err
 }

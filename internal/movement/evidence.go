@@ -15,6 +15,9 @@ const (
 	FromReply   Source = "REPLY"
 	FromQuery   Source = "QUERY"
 	FromWebhook Source = "WEBHOOK"
+	// FromStatement is a line of the bank's statement, and FromOperator the decision of two operators.
+	FromStatement Source = "STATEMENT"
+	FromOperator  Source = "OPERATOR"
 )
 
 // Outcome is what evidence says of a request.

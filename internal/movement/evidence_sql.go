@@ -12,15 +12,18 @@ import (
 
 // observations stores evidence with its verdict, and the review items that it opens.
 type observations struct {
-	evidence, reviews database.Rows
+	evidence, reviews, answered database.Rows
+	// opened has the keys in reviews: one statement cannot touch a row twice.
+	opened map[string]bool
 }
 
-func (o *observations) record(movementID id.Movement, e Evidence, verdict Verdict, now time.Time) {
-	o.evidence.Add(movementID, e.ID, e.Institution, e.Source, e.Outcome, cmp.Or(e.Echo, e.Reference),
+func (o *observations) record(m Movement, e Evidence, verdict Verdict, now time.Time) {
+	o.evidence.Add(m.ID, e.ID, e.Institution, e.Source, e.Outcome, cmp.Or(e.Echo, e.Reference),
 		database.NullIfZero(e.Amount.Minor), database.NullIfZero(e.Amount.Currency),
 		database.NullIfZero(cmp.Or(e.Detail, string(e.Failure))), e.ObservedAt, verdict, now)
-	if verdict.needsReview() {
-		o.reviews.Add(movementID, string(verdict), e.ID, now)
+	// Reconciliation opens its own item for a statement's line, with the amounts.
+	if verdict.needsReview() && e.Source != FromStatement {
+		o.open(m, ReviewReason(verdict), now)
 	}
 }
 
@@ -35,7 +38,23 @@ func (o *observations) Write(queries *pgx.Batch) {
 			$7::bigint[], $8::text[], $9::text[], $10::timestamptz[], $11::text[], $12::timestamptz[])
 		ON CONFLICT DO NOTHING`)
 	o.reviews.Queue(queries, `
-		INSERT INTO review_items (movement_id, reason, evidence_id, opened_at)
-		SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::timestamptz[])
-		ON CONFLICT DO NOTHING`)
+		INSERT INTO review_items (id, key, reason, movement_id, institution_id, reference, amount_minor, currency, opened_at, updated_at)
+		SELECT *, opened_at FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[], $7::bigint[], $8::text[], $9::timestamptz[])
+			item (id, key, reason, movement_id, institution_id, reference, amount_minor, currency, opened_at)
+		ON CONFLICT (key) DO UPDATE SET status = 'MANUAL_REVIEW', status_version = review_items.status_version + 1, updated_at = excluded.updated_at
+		WHERE review_items.status = 'CLEARED'`)
+	o.answered.Queue(queries, `
+		UPDATE review_items SET status = 'CLEARED', status_version = status_version + 1, updated_at = now()
+		WHERE key = ANY($1::text[]) AND status <> 'RESOLVED'`)
+}
+
+func (o *observations) open(m Movement, reason ReviewReason, now time.Time) {
+	key := reviewKey(m, reason)
+	if o.opened == nil {
+		o.opened = map[string]bool{}
+	}
+	if !o.opened[key] {
+		o.opened[key] = true
+		o.reviews.Add(id.NewReview(), key, reason, m.ID, m.Institution, m.Attempt().Reference, m.StepAmount().Minor, m.Amount.Currency, now)
+	}
 }

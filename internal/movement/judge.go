@@ -15,9 +15,11 @@ const (
 )
 
 var outcomesBySource = map[Source][]Outcome{
-	FromReply:   {Executed, Declined, Pending, AwaitingPayer, NoAnswer, NotSent, TokenRejected},
-	FromQuery:   {Executed, Declined, Pending, AwaitingPayer, NoAnswer, NoRecord},
-	FromWebhook: {Executed, Declined, Pending, AwaitingPayer},
+	FromReply:     {Executed, Declined, Pending, AwaitingPayer, NoAnswer, NotSent, TokenRejected},
+	FromQuery:     {Executed, Declined, Pending, AwaitingPayer, NoAnswer, NoRecord},
+	FromWebhook:   {Executed, Declined, Pending, AwaitingPayer},
+	FromStatement: {Executed},
+	FromOperator:  {Executed, Declined},
 }
 
 // judge returns the attempt as it stands in the light of the evidence.
@@ -25,7 +27,7 @@ func (a Attempt) judge(e Evidence, now time.Time) (Attempt, Verdict) {
 	verdict := a.authenticate(e, now)
 	if verdict == Accepted {
 		a, verdict = a.weigh(e, now)
-	} else if verdict != WrongSource && e.Outcome.claimsRequest() && !a.State.concluded() {
+	} else if verdict != WrongSource && e.Outcome.claimsRequest() && !a.State.Concluded() {
 		a.Disputed = true
 	}
 	// Whatever was wrong with the answer, the call that we made about this send is over without a result.
@@ -58,12 +60,12 @@ func (a Attempt) weigh(e Evidence, now time.Time) (Attempt, Verdict) {
 	if e.Outcome == Declined && e.Source == FromReply && a.Resent {
 		return a, RefusedResend // It says nothing about the other send.
 	}
-	if a.State.concluded() {
+	if a.State.Concluded() {
 		return a, a.compareWithConclusion(e)
 	}
 	switch e.Outcome {
 	case Executed:
-		a.State = Done
+		a.State, a.ExecutedAt = Done, now
 	case Declined:
 		a.State = Refused
 	case Pending, AwaitingPayer:
@@ -100,8 +102,7 @@ func (a Attempt) weighAbsence(e Evidence, now time.Time) (Attempt, Verdict) {
 	}
 	// A sender may be frozen with the request in its hand, so "no record" is proof only once the bank
 	// would refuse that request, by its clock and by ours.
-	deadAt := a.ExpiresAt.Add(expiryMargin)
-	provesLapse := e.Outcome == NoRecord && a.ExpiryBinds && e.ObservedAt.After(deadAt) && now.After(deadAt) &&
+	provesLapse := e.Outcome == NoRecord && a.ExpiryBinds && a.Expired(e.ObservedAt) && a.Expired(now) &&
 		e.ObservedAt.Before(a.ExpiresAt.Add(recordsLast))
 	switch {
 	case (a.State.atBank() || a.Disputed) && provesLapse:

@@ -28,6 +28,8 @@ const (
 	Transfer Kind = "transfer"
 	// Payout moves a merchant's balance to its bank account.
 	Payout Kind = "payout"
+	// Repayment gives a payer money that operators found to be owed.
+	Repayment Kind = "repayment"
 )
 
 // Step names one request to a bank within a movement.
@@ -52,6 +54,17 @@ const (
 // whatever has become of the link.
 func (s Step) NeedsConsent() bool {
 	return s == Debit || s == Authorize
+}
+
+// Flow is what an executed step adds to our account at its bank.
+func (s Step) Flow(amount money.Minor) money.Minor {
+	switch s {
+	case Debit, Capture:
+		return amount
+	case Credit, Return:
+		return -amount
+	}
+	return 0
 }
 
 // Payee is a bank account that money goes to.
@@ -213,6 +226,11 @@ func (m Movement) inHand(a Attempt) bool {
 // Attempt returns the attempt at the step in hand. Its State is "" if there is none.
 func (m Movement) Attempt() Attempt {
 	return m.findAttempt(m.inHand)
+}
+
+// AttemptWith returns the attempt that has a reference. Its State is "" if there is none.
+func (m Movement) AttemptWith(reference Reference) Attempt {
+	return m.findAttempt(func(a Attempt) bool { return a.Reference == reference })
 }
 
 // AttemptAt returns this try's first attempt at a step.

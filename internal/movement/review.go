@@ -2,7 +2,8 @@ package movement
 
 import (
 	"context"
-	"strings"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -13,31 +14,50 @@ import (
 	"github.com/tallyline/tallyline/sequencer"
 )
 
-// manualReview is the reason for a movement that has been UNKNOWN for too long.
-const manualReview = "MANUAL_REVIEW"
+// ReviewReason says why a person is asked to look. A Verdict that casts doubt on the bank's books is one too.
+type ReviewReason string
+
+const (
+	// StillUnknown is for a movement that has been UNKNOWN for too long. It goes away when the bank answers.
+	StillUnknown ReviewReason = "MANUAL_REVIEW"
+	// NotReturned is for money that is still with us, and owed to a payer.
+	NotReturned ReviewReason = "RETURN_FAILED"
+	// NotVoided is for an authorization that may still tie the payer's money up.
+	NotVoided ReviewReason = "VOID_FAILED"
+)
+
+// reviewKey gives each reason one item for each movement. A doubt has one for each request.
+func reviewKey(m Movement, reason ReviewReason) string {
+	if reason == StillUnknown {
+		return fmt.Sprint(m.ID, " ", reason, " ", m.Attempt().Reference)
+	}
+	return fmt.Sprint(m.ID, " ", reason)
+}
 
 // OpenReview asks for a person to look at a movement. Call it from a decision's Change.
-func OpenReview(b *sequencer.Batch, movementID id.Movement, reason string) {
-	sequencer.Use[observations](b).reviews.Add(movementID, reason, nil, b.Now)
+func OpenReview(b *sequencer.Batch, m Movement, reason ReviewReason) {
+	sequencer.Use[observations](b).open(m, reason, b.Now)
 }
 
-// ReviewItem is work for a person.
-type ReviewItem struct {
-	MovementID id.Movement `json:"movement_id"`
-	Reason     string      `json:"reason" doc:"A verdict on evidence, MANUAL_REVIEW, RETURN_FAILED or VOID_FAILED."`
-	OpenedAt   time.Time   `json:"opened_at"`
-}
-
-// Reviews lists review items in the order of their movements' ids. One for a long doubt goes away when the bank answers.
-func (e *Engine) Reviews(ctx context.Context, request page.Request) (page.List[ReviewItem], error) {
-	after, reason, _ := strings.Cut(request.Cursor, ".")
-	rows, _ := e.db.Query(ctx, `
-		SELECT movement_id, reason, opened_at FROM review_items r
-		WHERE (movement_id, reason) > ($1, $2) AND (reason <> $4 OR (SELECT status FROM movements WHERE id = r.movement_id) = 'UNKNOWN')
-		ORDER BY 1, 2 LIMIT $3`,
-		after, reason, request.Limit+1, manualReview)
-	items, err := pgx.CollectRows(rows, pgx.RowToStructByPos[ReviewItem])
-	return page.Cut(items, request.Limit, func(item ReviewItem) string { return string(item.MovementID) + "." + item.Reason }), err
+// ReviewUnknown opens a review item for each UNKNOWN movement whose request went to an institution before a
+// time, and returns how many there are.
+func (e *Engine) ReviewUnknown(ctx context.Context, institution id.Institution, sentBefore time.Time) (int, error) {
+	rows, _ := e.db.Query(ctx, `SELECT id FROM movements WHERE due_at IS NOT NULL AND status || '' = 'UNKNOWN' AND institution_id = $1`, institution)
+	doubtful, err := pgx.CollectRows(rows, pgx.RowTo[id.Movement])
+	if err != nil {
+		return 0, err
+	}
+	commands := make([]sequencer.Command[bool], len(doubtful))
+	for i, movementID := range doubtful {
+		commands[i] = func(b *sequencer.Batch) (opened sequencer.Decision[bool], _ error) {
+			if m, _ := Get(b, movementID); m.Status == Unknown && m.Attempt().OpenedAt.Before(sentBefore) {
+				opened.Result, opened.Change = true, func() { OpenReview(b, m, StillUnknown) }
+			}
+			return opened, nil
+		}
+	}
+	opened, err := sequencer.SubmitAll(ctx, e.sequencer, commands...)
+	return len(slices.DeleteFunc(opened, func(is bool) bool { return !is })), err
 }
 
 // Observation is a piece of evidence as an operator sees it.

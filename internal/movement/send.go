@@ -121,7 +121,7 @@ func (e *Engine) OpenAttempt(ctx context.Context, movementID id.Movement, route 
 		}}, nil
 	}
 	attempt := m.Attempt()
-	return Opening{Movement: m, Permitted: err == nil && attempt.Sender == sender && !attempt.State.concluded()}, err
+	return Opening{Movement: m, Permitted: err == nil && attempt.Sender == sender && !attempt.State.Concluded()}, err
 }
 
 // Postpone records that the step has to wait for its bank, unless it has waited too long. A bank that is

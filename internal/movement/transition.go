@@ -32,14 +32,14 @@ func Transition(rules Rules, m Movement, e Evidence, now time.Time) (Change, Ver
 		}
 		e.Reference, e.Send = held.Reference, held.Sends
 	}
-	before := m.findAttempt(func(a Attempt) bool { return a.Reference == e.Reference })
+	before := m.AttemptWith(e.Reference)
 	if before.State == "" {
 		return Change{Before: m, After: m}, WrongReference, nil
 	}
 	after, verdict := before.judge(e, now)
 	if m.Status.Final() || !m.inHand(before) {
 		// The step is over, perhaps given up as never sent. A final status stands whatever comes later.
-		if !before.State.concluded() && (after.State == Done || after.State.atBank()) {
+		if !before.State.Concluded() && (after.State == Done || after.State.atBank()) {
 			verdict = ContradictsFinal
 		}
 		next := m

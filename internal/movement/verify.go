@@ -84,6 +84,9 @@ func verifyOne(rules Rules, m Movement, posted []ledger.Posting) error {
 		return ledger.Faultf("%s (%s at %s, held: %t) does not match its attempt (%s at %s)",
 			m.ID, m.Amount, m.Institution, m.Reserved(), attempt.Amount, attempt.Institution)
 	}
+	if slices.ContainsFunc(m.Attempts, func(a Attempt) bool { return (a.State == Done) == a.ExecutedAt.IsZero() }) {
+		return ledger.Faultf("%s has an attempt whose time of execution does not match its state", m.ID)
+	}
 	if fault := inconsistency(m); fault != "" {
 		return ledger.Faultf("%s is %s, but %s", m.ID, m.Status, fault)
 	}
@@ -133,7 +136,7 @@ func supports(attempt Attempt, kind Kind, status Status) bool {
 	switch state := attempt.State; {
 	case state == Done && !undoes:
 		return status.Paid()
-	case state.concluded():
+	case state.Concluded():
 		return status.Unpaid()
 	case state.NothingSent():
 		return !status.Paid() && status != Unknown
@@ -162,7 +165,7 @@ func findOrphanPosting(ctx context.Context, db *pgxpool.Pool, head ledger.Seq) e
 		var orphan *ledger.Key
 		err := db.QueryRow(ctx, `
 			SELECT min(key) FROM postings p
-			WHERE seq > $1 AND seq <= $2 AND key ~ '^(pi|re|tr|po)_[0-9a-z]{26}/'
+			WHERE seq > $1 AND seq <= $2 AND key ~ '^(pi|re|tr|po|rp)_[0-9a-z]{26}/'
 			  AND NOT EXISTS (SELECT FROM movements WHERE id = split_part(p.key, '/', 1))`, after, after+page).Scan(&orphan)
 		if err != nil {
 			return err

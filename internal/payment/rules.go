@@ -97,7 +97,7 @@ func (Rules) Accompany(b *sequencer.Batch, change movement.Change) (func(), erro
 			outbox.Publish(b, m.Owner, m.EventType(), View(m))
 			outbox.Publish(b, m.Platform, m.EventType(), platformView(m))
 			if m.Step == movement.Void && m.Status.Final() && m.Attempt().State != movement.Done {
-				movement.OpenReview(b, m.ID, "VOID_FAILED") // The payer's money may still be reserved.
+				movement.OpenReview(b, m, movement.NotVoided) // The payer's money may still be reserved.
 			}
 		}
 	}, nil

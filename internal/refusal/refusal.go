@@ -39,6 +39,8 @@ const (
 	CurrencyMismatch    Code = "CURRENCY_MISMATCH"
 	LimitReached        Code = "LIMIT_REACHED"
 	StaleTimestamp      Code = "STALE_TIMESTAMP"
+	SecondOperator      Code = "NEEDS_SECOND_OPERATOR"
+	VersionChanged      Code = "VERSION_CHANGED"
 	NonceReused         Code = "NONCE_REUSED"
 )
 

@@ -74,8 +74,8 @@ func (Rules) Accompany(b *sequencer.Batch, change movement.Change) (func(), erro
 		approval.Count(b, change)
 		if m := change.After; change.Announces() {
 			outbox.Publish(b, m.Platform, m.EventType(), View(m))
-			if m.Failure == movement.ReturnFailed {
-				movement.OpenReview(b, m.ID, string(m.Failure))
+			if m.Status.Final() && View(m).Owed > 0 {
+				movement.OpenReview(b, m, movement.NotReturned)
 			}
 		}
 	}, nil
@@ -94,7 +94,8 @@ type Transfer struct {
 // View returns the public form.
 func View(m movement.Movement) Transfer {
 	view := Transfer{View: m.View(), Payer: m.Owner, Link: m.Link, Payee: m.Payee, Step: m.Step}
-	if m.Step != movement.Debit && (!m.Status.Final() || m.Failure.MoneyInDoubt()) {
+	// Refunds is 1 once operators have disposed of what could not be returned.
+	if m.Step != movement.Debit && (!m.Status.Final() || m.Failure.MoneyInDoubt()) && m.Refunds == 0 {
 		view.Owed = m.Amount.Minor
 	}
 	return view

@@ -57,6 +57,13 @@ func whoMay() map[string]string {
 	allow("operator admin", "POST /v1/rtgs/participants/:id/fund", "POST /v1/rtgs/participants/:id/defund",
 		"POST /v1/rtgs/participants/:id/suspend", "POST /v1/rtgs/participants/:id/resume")
 	allow("admin", "POST /v1/rtgs/participants/:id", "POST /v1/calendar")
+	allow(operators, "GET /v1/institutions/:id/reconciliation", "GET /v1/statements/:id/file", "GET /v1/reconciliations", "GET /v1/reconciliations/:id",
+		"GET /v1/review-items/:id", "GET /v1/review-groups", "POST /v1/resolution-previews", "GET /v1/resolutions", "GET /v1/resolutions/:id", "GET /v1/repayments/:id",
+		"GET /v1/reports/trial-balance.csv", "GET /v1/reports/fee-revenue.csv", "GET /v1/reports/journal.csv", "GET /v1/merchants/:id/statement.csv")
+	allow("operator admin", "POST /v1/institutions/:id/statements", "POST /v1/reconciliations", "POST /v1/institutions/:id/review-unknown",
+		"POST /v1/resolutions", "POST /v1/resolutions/:id/approve", "POST /v1/resolutions/:id/reject")
+	allow("admin", "POST /v1/institutions/:id/reconciliation")
+	allow("merchant", "GET /v1/balance/statement.csv")
 	allow("merchant payer", "GET /v1/mandates", "DELETE /v1/mandates/:id")
 	allow("payer", "POST /v1/account-link-sessions", "GET /v1/account-link-sessions/:id", "GET /v1/account-links", "GET /v1/account-links/:id",
 		"DELETE /v1/account-links/:id", "GET /v1/account-links/:id/transactions", "POST /v1/mandates", "POST /v1/authenticator", "POST /v1/authenticator/confirm")
@@ -91,7 +98,7 @@ func victimsObjects(t *testing.T) map[string]string {
 	objects["transactions"] = from.settle(t, from.pays(to, 1)).Transactions[0].ID
 	objects["messages"] = get[interbankTransaction](t, from.Client, "/v1/rtgs/transactions/"+objects["transactions"]).Message
 	// Operators own no callers, so these are only ever asked for by those who have no right.
-	for _, kind := range []string{"merchants", "participants", "operators", "platforms", "institutions"} {
+	for _, kind := range []string{"merchants", "participants", "operators", "platforms", "institutions", "statements", "reconciliations", "review-items", "resolutions", "repayments"} {
 		objects[kind] = "unowned"
 	}
 	return objects

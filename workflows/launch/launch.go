@@ -15,6 +15,7 @@ import (
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/interbank"
 	"github.com/tallyline/tallyline/internal/movement"
+	"github.com/tallyline/tallyline/internal/reconcile"
 	"github.com/tallyline/tallyline/workflows"
 )
 
@@ -61,7 +62,7 @@ func (l *Launcher) start(ctx context.Context, w workflow) bool {
 // Nudge tells a running workflow, in the background, that its row has changed.
 // It returns false if that is left to the sweeper.
 func (l *Launcher) Nudge(ctx context.Context, movementID id.Movement) bool {
-	return l.inBackground(ctx, movementID, func(ctx context.Context) error {
+	return l.inBackground(ctx, string(movementID), func(ctx context.Context) error {
 		err := l.client.SignalWorkflow(ctx, string(movementID), "", workflows.WakeSignal, nil)
 		if _, closed := errors.AsType[*serviceerror.NotFound](err); closed {
 			return nil
@@ -80,10 +81,20 @@ func (l *Launcher) WakeInterbank(ctx context.Context, t interbank.Transaction) e
 	return l.wake(ctx, interbankWorkflow(t))
 }
 
+// WakeRun is Wake for a reconciliation run.
+func (l *Launcher) WakeRun(ctx context.Context, run reconcile.Run) error {
+	return l.wake(ctx, runWorkflow(run.ID))
+}
+
+// NudgeRun is WakeRun in the background. It returns false if that is left to the sweeper.
+func (l *Launcher) NudgeRun(ctx context.Context, runID id.Run) bool {
+	return l.inBackground(ctx, string(runID), func(ctx context.Context) error { return l.wake(ctx, runWorkflow(runID)) })
+}
+
 func (l *Launcher) wake(ctx context.Context, w workflow) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	_, err := l.client.SignalWithStartWorkflow(ctx, string(w.id), workflows.WakeSignal, nil, w.options(), w.name, w.id)
+	_, err := l.client.SignalWithStartWorkflow(ctx, w.id, workflows.WakeSignal, nil, w.options(), w.name, w.id)
 	return err
 }
 
@@ -94,7 +105,7 @@ func (l *Launcher) Close() {
 	}
 }
 
-func (l *Launcher) inBackground(ctx context.Context, movementID id.Movement, call func(context.Context) error) bool {
+func (l *Launcher) inBackground(ctx context.Context, workflowID string, call func(context.Context) error) bool {
 	if !l.Connected() {
 		return false
 	}
@@ -109,7 +120,7 @@ func (l *Launcher) inBackground(ctx context.Context, movementID id.Movement, cal
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
 		defer cancel()
 		if err := call(ctx); err != nil {
-			l.log.WarnContext(ctx, "workflow left to the sweeper", "movement", movementID, "error", err)
+			l.log.WarnContext(ctx, "workflow left to the sweeper", "movement", workflowID, "error", err)
 		}
 	}()
 	return true

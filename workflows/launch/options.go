@@ -14,7 +14,7 @@ import (
 
 // workflow is what it takes to start one. Its id is also its only input.
 type workflow struct {
-	id         id.Movement
+	id         string
 	name       string
 	attributes []temporal.SearchAttributeUpdate
 }
@@ -27,20 +27,24 @@ func (w workflow) with(key temporal.SearchAttributeKeyKeyword, value string) wor
 }
 
 func movementWorkflow(m movement.Movement) workflow {
-	w := workflow{id: m.ID, name: workflows.Types[m.Kind]}.with(workflows.OrderRefKey, m.OrderRef).with(workflows.InstitutionKey, string(m.Institution))
-	if m.Kind == movement.Transfer {
+	w := workflow{id: string(m.ID), name: workflows.Types[m.Kind]}.with(workflows.OrderRefKey, m.OrderRef).with(workflows.InstitutionKey, string(m.Institution))
+	if m.Kind == movement.Transfer || m.Kind == movement.Repayment {
 		return w
 	}
 	return w.with(workflows.MerchantKey, string(m.Owner))
 }
 
 func interbankWorkflow(t interbank.Transaction) workflow {
-	return workflow{id: t.ID, name: workflows.InterbankType}.with(workflows.OrderRefKey, t.UETR).with(workflows.InstitutionKey, string(t.Sender))
+	return workflow{id: string(t.ID), name: workflows.InterbankType}.with(workflows.OrderRefKey, t.UETR).with(workflows.InstitutionKey, string(t.Sender))
+}
+
+func runWorkflow(runID id.Run) workflow {
+	return workflow{id: string(runID), name: workflows.ReconcileType}
 }
 
 func (w workflow) options() client.StartWorkflowOptions {
 	return client.StartWorkflowOptions{
-		ID:                    string(w.id),
+		ID:                    w.id,
 		TaskQueue:             workflows.TaskQueue,
 		TypedSearchAttributes: temporal.NewSearchAttributes(w.attributes...),
 		// This is how long a movement stalls when the process that has its task is killed.

@@ -1,0 +1,176 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
+
+	"github.com/tallyline/tallyline/internal/calendar"
+	"github.com/tallyline/tallyline/internal/database"
+	"github.com/tallyline/tallyline/internal/id"
+	"github.com/tallyline/tallyline/internal/movement"
+	"github.com/tallyline/tallyline/internal/page"
+	"github.com/tallyline/tallyline/internal/refusal"
+	"github.com/tallyline/tallyline/internal/statement"
+	"github.com/tallyline/tallyline/internal/verify"
+)
+
+// Statement is one day of one file.
+type Statement struct {
+	ID           id.Statement  `json:"id"`
+	SHA256       Digest        `json:"sha256"`
+	Size         int64         `json:"size_bytes"`
+	AsOf         time.Time     `json:"as_of"`
+	UploadedBy   id.Principal  `json:"uploaded_by,omitempty" doc:"Absent where it was fetched from the bank."`
+	ReceivedAt   time.Time     `json:"received_at"`
+	MatchedUntil time.Time     `json:"matched_until,omitzero" doc:"It was compared with the requests that were executed from the start of its day until then."`
+	Matched      int           `json:"matched_lines" doc:"Those that paired off with a request of the same day."`
+	Balances     []BankBalance `json:"balances"`
+	Standing     bool          `json:"standing" doc:"Its results are the day's. A corrected file ends that."`
+
+	layout statement.Layout
+	split  bool
+	proofs []Proof
+}
+
+var statementColumns = database.Columns[Statement]{
+	database.Col("id", "text", func(s *Statement) any { return &s.ID }),
+	database.Col("sha256", "bytea", func(s *Statement) any { return (*[]byte)(&s.SHA256) }),
+	database.Col("size_bytes", "bigint", func(s *Statement) any { return &s.Size }),
+	database.Col("as_of", "timestamptz", func(s *Statement) any { return &s.AsOf }),
+	database.Col("uploaded_by", "text", func(s *Statement) any { return &s.UploadedBy }),
+	database.Col("received_at", "timestamptz", func(s *Statement) any { return &s.ReceivedAt }),
+	database.Col("matched_until", "timestamptz", func(s *Statement) any { return (*zeronull.Timestamptz)(&s.MatchedUntil) }),
+	database.Col("matched_lines", "bigint", func(s *Statement) any { return &s.Matched }),
+	database.Col("balances", "jsonb", func(s *Statement) any { return &s.Balances }),
+	database.Col("layout", "jsonb", func(s *Statement) any { return &s.layout }),
+	database.Col("split", "boolean", func(s *Statement) any { return &s.split }),
+	database.Col("proofs", "jsonb", func(s *Statement) any { return &s.proofs }),
+}
+
+var selectStatements = `SELECT ` + statementColumns.Names("") + ` FROM statements `
+
+// statementsOf returns a run's, newest first.
+func statementsOf(ctx context.Context, db querier, runID id.Run) ([]Statement, error) {
+	rows, _ := db.Query(ctx, selectStatements+`WHERE run_id = $1 ORDER BY received_at DESC`, runID)
+	return pgx.CollectRows(rows, statementColumns.Scan)
+}
+
+// Statement returns one.
+func (s *Service) Statement(ctx context.Context, statementID id.Statement) (Statement, error) {
+	rows, _ := s.DB.Query(ctx, selectStatements+`WHERE id = $1`, statementID)
+	st, err := pgx.CollectOneRow(rows, statementColumns.Scan)
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = refusal.New(refusal.NotFound, "id", "there is no such statement")
+	}
+	return st, err
+}
+
+// Status is where a run stands.
+type Status string
+
+// A day is Partial while its statement does not reach its end, and Late if that lasts too long.
+const (
+	Waiting    Status = "WAITING"
+	Running    Status = "RUNNING"
+	Partial    Status = "PARTIAL"
+	Late       Status = "LATE"
+	Reconciled Status = "RECONCILED"
+)
+
+// Reconciliation is a run with its results.
+type Reconciliation struct {
+	Run
+	Status       Status                        `json:"status" enum:"WAITING,RUNNING,PARTIAL,LATE,RECONCILED" doc:"RECONCILED says that the whole day was compared, not that it agreed."`
+	Differences  map[movement.ReviewReason]int `json:"open_differences"`
+	CarriedOver  int                           `json:"carried_over" doc:"Its lines and requests that wait for another day's statement."`
+	Proofs       []Proof                       `json:"proofs" nullable:"false"`
+	Verification *verify.Verification          `json:"ledger_verification,omitempty" doc:"It follows once the day is compared."`
+	Statements   []Statement                   `json:"statements" nullable:"false" doc:"Newest first."`
+}
+
+// NeedsSomeone reports whether anything about the day is wrong or overdue.
+func (r Reconciliation) NeedsSomeone() bool {
+	return r.Status == Late || len(r.Differences) > 0 || (r.Verification != nil && r.Verification.Fault != "") ||
+		slices.ContainsFunc(r.Proofs, func(p Proof) bool { return !p.Holds })
+}
+
+// Refused reports whether one of the run's statements could not be matched.
+func (r Reconciliation) Refused(statementID id.Statement) bool {
+	return r.Problem != "" && slices.ContainsFunc(r.Statements, func(st Statement) bool { return st.ID == statementID && st.MatchedUntil.IsZero() })
+}
+
+// Get returns a run with its results.
+func (s *Service) Get(ctx context.Context, runID id.Run) (Reconciliation, error) {
+	run, err := s.run(ctx, runID)
+	if err != nil {
+		return Reconciliation{}, err
+	}
+	return s.results(ctx, run)
+}
+
+func (s *Service) results(ctx context.Context, run Run) (r Reconciliation, err error) {
+	r = Reconciliation{Run: run, Proofs: []Proof{}}
+	if r.Statements, err = statementsOf(ctx, s.DB, run.ID); err != nil {
+		return r, err
+	}
+	var until time.Time
+	for i := range r.Statements {
+		if st := &r.Statements[i]; st.ID == run.matched {
+			st.Standing, until, r.Proofs = true, st.MatchedUntil, st.proofs
+		}
+	}
+	switch now := time.Now(); {
+	case run.stage == Match || run.stage == Review || (run.fetchFailures == 0 && !run.fetchAt.IsZero() && !run.fetchAt.After(now)):
+		r.Status = Running
+	case !until.Before(run.EndsAt):
+		r.Status = Reconciled
+	case now.After(run.lateAt):
+		r.Status = Late
+	case until.IsZero():
+		r.Status = Waiting
+	default:
+		r.Status = Partial
+	}
+	err = s.DB.QueryRow(ctx, `
+		SELECT (SELECT coalesce(jsonb_object_agg(reason, count), '{}') FROM (
+				SELECT reason, count(*) FROM review_items WHERE institution_id = $1 AND day = $2 AND status || '' IN ('MANUAL_REVIEW', 'AWAITING_APPROVAL') GROUP BY 1) kinds),
+		       (SELECT count(*) FROM carried_over c WHERE institution_id = $1 AND EXISTS (SELECT FROM loose_ends WHERE key = c.key AND statement_id || '' = $3))`,
+		run.Institution, run.Day, run.matched).Scan(&r.Differences, &r.CarriedOver)
+	if err == nil && run.verification != nil {
+		r.Verification, err = verify.Get(ctx, s.DB, *run.verification)
+	}
+	return r, cmp.Or(err, s.concludeProofs(ctx, run, r.Proofs))
+}
+
+// RunFilter narrows the list of runs.
+type RunFilter struct {
+	Institution id.Institution `query:"institution"`
+	Late        bool           `query:"late" doc:"Only days whose whole statement is overdue."`
+}
+
+// List returns a page of runs, the latest day first.
+func (s *Service) List(ctx context.Context, filter RunFilter, request page.Request) (page.List[Reconciliation], error) {
+	day, institution, _ := strings.Cut(cmp.Or(request.Cursor, "2999-12-31"), ".")
+	if !calendar.Day(day).Valid() {
+		return page.List[Reconciliation]{}, refusal.Invalid("cursor", "must be the next_cursor of an earlier page of this list")
+	}
+	rows, _ := s.DB.Query(ctx, selectRuns+`
+		WHERE (day, institution_id) < ($1, $2) AND $3 IN ('', institution_id)
+		  AND (NOT $4 OR (late_at < now() AND NOT EXISTS (SELECT FROM statements WHERE id = r.matched_id AND matched_until >= r.ends_at)))
+		ORDER BY day DESC, institution_id DESC LIMIT $5`, calendar.Day(day), institution, filter.Institution, filter.Late, request.Limit+1)
+	runs, err := pgx.CollectRows(rows, runColumns.Scan)
+	list := page.Of(runs, request.Limit, func(run Run) (r Reconciliation) {
+		if err == nil {
+			r, err = s.results(ctx, run)
+		}
+		return r
+	}, func(run Run) string { return string(run.Day) + "." + string(run.Institution) })
+	return list, err
+}
