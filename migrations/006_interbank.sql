@@ -123,7 +123,8 @@ CREATE TABLE rtgs_transactions (
 CREATE UNIQUE INDEX rtgs_transactions_once ON rtgs_transactions (dedup_key) WHERE dedup_key <> '';
 CREATE INDEX rtgs_transactions_by_uetr ON rtgs_transactions (uetr) WHERE uetr <> '';
 CREATE INDEX rtgs_transactions_by_tx_id ON rtgs_transactions (tx_id, msg_id) WHERE tx_id <> '';
-CREATE INDEX rtgs_transactions_by_end_to_end_id ON rtgs_transactions (end_to_end_id, msg_id);
+CREATE INDEX rtgs_transactions_by_end_to_end_id ON rtgs_transactions (end_to_end_id, msg_id) WHERE end_to_end_id <> '';
+CREATE INDEX rtgs_transactions_by_instruction_id ON rtgs_transactions (instruction_id, msg_id) WHERE instruction_id <> '';
 CREATE INDEX rtgs_transactions_by_sender ON rtgs_transactions (sender_id, id);
 CREATE INDEX rtgs_transactions_by_receiver ON rtgs_transactions (receiver_id, id) WHERE status = 'ACCC';
 CREATE INDEX rtgs_transactions_by_original ON rtgs_transactions (original_id) WHERE original_id <> '';
@@ -140,6 +141,7 @@ CREATE TABLE rtgs_repeats (
     transaction_id identifier NOT NULL,
     PRIMARY KEY (message_id, position)
 );
+CREATE INDEX rtgs_repeats_by_transaction ON rtgs_repeats (transaction_id);
 
 CREATE TABLE rtgs_fundings (
     id             identifier PRIMARY KEY,

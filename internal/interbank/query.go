@@ -42,22 +42,33 @@ func (s *Service) List(ctx context.Context, viewer id.Principal, status iso20022
 	if filter == "" {
 		return page.List[InterbankTransaction]{}, refusal.Invalid("status", "is not a status")
 	}
-	newest := func(whose string) string {
-		return `(` + selectTransactions + `WHERE ` + whose + ` AND id < coalesce(nullif($2, ''), 'z') AND ` + filter + ` ORDER BY id DESC LIMIT $3)`
+	const cursor = `coalesce(nullif($2, ''), 'z')`
+	// Given a range and not an equality, the planner cannot walk everyone's ids in the hope of meeting a party's.
+	newest := func(party, visible string) string {
+		return `(` + selectTransactions + `WHERE ` + party + ` >= $1 AND (` + party + `, id) < ($1, ` + cursor + `) AND ` + visible + ` AND ` + filter +
+			` ORDER BY ` + party + ` DESC, id DESC LIMIT $3)`
 	}
-	query := newest(`$1 = ''`)
+	query := selectTransactions + `WHERE $1 = '' AND id < ` + cursor + ` AND ` + filter
 	if viewer != Everyone {
-		query = newest(`sender_id = $1`) + ` UNION ALL ` + newest(`receiver_id = $1 AND status = 'ACCC'`) + ` ORDER BY id DESC LIMIT $3`
+		query = newest(`sender_id`, `true`) + ` UNION ALL ` + newest(`receiver_id`, `status = 'ACCC'`)
 	}
+	query += ` ORDER BY id DESC LIMIT $3`
 	rows, _ := s.DB.Query(ctx, query, viewer, request.Cursor, request.Limit+1)
 	found, err := pgx.CollectRows(rows, allColumns.Scan)
 	return page.Of(found, request.Limit, Transaction.View, func(t Transaction) string { return string(t.ID) }), err
 }
 
-// Overdue returns up to limit transactions that are due, in order of due time and id, starting after the given one.
+// OverdueSenders returns the participants that have transactions due.
+func (s *Service) OverdueSenders(ctx context.Context) ([]id.Principal, error) {
+	rows, _ := s.DB.Query(ctx, `SELECT DISTINCT sender_id || '' FROM rtgs_transactions WHERE due_at < now()`)
+	return pgx.CollectRows(rows, pgx.RowTo[id.Principal])
+}
+
+// Overdue returns up to limit transactions that are due, in order of due time and id, starting after the given
+// one. If that has a sender, they are that sender's.
 func (s *Service) Overdue(ctx context.Context, after Transaction, limit int) ([]Transaction, error) {
-	rows, _ := s.DB.Query(ctx, selectTransactions+`WHERE due_at < now() AND (due_at, id) > ($1, $2) ORDER BY due_at, id LIMIT $3`,
-		after.DueAt, after.ID, limit)
+	rows, _ := s.DB.Query(ctx, selectTransactions+`WHERE due_at < now() AND (due_at, id) > ($1, $2) AND $4 IN ('', sender_id || '')
+		ORDER BY due_at, id LIMIT $3`, after.DueAt, after.ID, limit, after.Sender)
 	return pgx.CollectRows(rows, allColumns.Scan)
 }
 

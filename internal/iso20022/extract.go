@@ -12,7 +12,11 @@ func (s *scanner) extract(n *node) {
 	family := s.Type.Family()
 	if family == StatusRequest {
 		if len(s.source.transactions) == 1 {
-			s.Inquiries = nil // The groups before only say where the transactions are.
+			// The groups before only say where the transactions are, and several do not say which is in which.
+			if len(s.Inquiries) > 1 {
+				s.originalGroup = nil
+			}
+			s.Inquiries = nil
 		}
 		s.Inquiries = append(s.Inquiries, originalOf(n, s.originalGroup))
 		return

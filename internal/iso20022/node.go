@@ -44,7 +44,8 @@ func (n *node) String() string {
 	if n == nil {
 		return ""
 	}
-	return strings.TrimSpace(string(n.text))
+	// Only what XML calls white space: an id that the schema takes for filled must not read as empty.
+	return strings.Trim(string(n.text), " \t\r\n")
 }
 
 // value returns the text on the first of the paths that has any.
@@ -80,7 +81,7 @@ func (n *node) fingerprint(context ...string) Fingerprint {
 
 func (n *node) appendMeaning(buffer []byte) []byte {
 	text := n.String()
-	if n.currency() != "" && strings.Contains(text, ".") {
+	if (n.currency() != "" || n.name == "CtrlSum") && strings.Contains(text, ".") {
 		text = strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
 	}
 	buffer = appendText(appendText(appendText(buffer, n.name), n.currency()), text)

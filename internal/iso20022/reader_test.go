@@ -91,6 +91,7 @@ func TestAmountsConvertExactlyOrAreRefused(t *testing.T) {
 	}
 	withTotals := func(totals string) string { return strings.Replace(message(2), "</NbOfTxs>", "</NbOfTxs>"+totals, 1) }
 	isotest.Valid(t, read(t, withTotals(`<CtrlSum>24.000</CtrlSum><TtlIntrBkSttlmAmt Ccy="KRW">24</TtlIntrBkSttlmAmt>`)).Forward(1), "pacs.008.001.08")
+	check.Equal(t, "trailing zeros", read(t, withTotals(`<CtrlSum>24.00</CtrlSum>`)).Fingerprint, read(t, withTotals(`<CtrlSum>24</CtrlSum>`)).Fingerprint)
 	expectRefusal(t, withTotals(`<TtlIntrBkSttlmAmt Ccy="KRW">25</TtlIntrBkSttlmAmt>`), iso20022.WrongControlSum, "TtlIntrBkSttlmAmt")
 	expectRefusal(t, withTotals(`<TtlIntrBkSttlmAmt Ccy="JPY">24</TtlIntrBkSttlmAmt>`), iso20022.WrongControlSum, "JPY")
 }

@@ -85,8 +85,8 @@ func (r Report) Write(out io.Writer, at time.Time) error {
 }
 
 func (w writer) originalMessage(message string, t Type) {
-	w.id("OrgnlMsgId", cmp.Or(message, notProvided))
-	w.id("OrgnlMsgNmId", cmp.Or(string(t), notProvided))
+	w.id("OrgnlMsgId", cmp.Or(message, NotProvided))
+	w.id("OrgnlMsgNmId", cmp.Or(string(t), NotProvided))
 }
 
 func (w writer) outcome(o Outcome, answered string) {
@@ -124,7 +124,7 @@ func (w writer) rejection(r *Rejection) {
 // start of its SHA-256, if we have that.
 func WriteUnreadable(out io.Writer, digest []byte, r *Rejection, at time.Time) error {
 	return write(out, "admi.002.001.01", "admi.002.001.01", func(w writer) {
-		w.text("RltdRef/Ref", cmp.Or(hex.EncodeToString(digest), notProvided), 32)
+		w.text("RltdRef/Ref", cmp.Or(hex.EncodeToString(digest), NotProvided), 32)
 		w.in("Rsn", func() {
 			w.id("RjctgPtyRsn", string(r.Reason))
 			w.time("RjctnDtTm", at)

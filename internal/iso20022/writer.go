@@ -12,8 +12,8 @@ import (
 	"github.com/tallyline/tallyline/internal/money"
 )
 
-// notProvided is ISO's word for a mandatory reference that there is none of.
-const notProvided = "NOTPROVIDED"
+// NotProvided is ISO's word for a mandatory reference that there is none of.
+const NotProvided = "NOTPROVIDED"
 
 // writer streams a Document. Its buffer keeps the first error until the end.
 type writer struct {
