@@ -221,3 +221,27 @@ func TestFundingsAndAPacs009AppearOnTheStatement(t *testing.T) {
 	check.Equal(t, lastWeek, strings.Contains(lastWeek, "CLBD") && !strings.Contains(lastWeek, "<Ntry>"), true)
 	expectProblem(t, send(t, a.Client, client.Request{Path: "/v1/rtgs/statement?day=2999-01-01"}), http.StatusUnprocessableEntity, "INVALID_FIELD", "day")
 }
+
+// It runs alone, because its backlog would slow every other test.
+func TestALargeMessageDoesNotHoldUpAnotherBanks(t *testing.T) {
+	const large, small = 500, 33
+	a, b, payee := newBank(t, large), newBank(t, small), newBank(t, 1)
+	payAll := func(from participant, count int) {
+		transfers := make([]client.Transfer, count)
+		for i := range transfers {
+			transfers[i] = from.pays(payee, 1)
+		}
+		reportOf(t, send(t, from.Client, client.Sending(client.Pacs008(client.NewID(), transfers...))), http.StatusOK)
+	}
+	awaitEnd := func(p participant) {
+		check.Eventually(t, patience, "all settled", func() bool { balance, _ := p.account(t); return balance == 0 })
+	}
+	payAll(a, large)
+	check.Eventually(t, patience, "the first settled", func() bool { balance, _ := a.account(t); return balance < large })
+	payAll(b, small)
+	awaitEnd(b)
+	left, _ := a.account(t)
+	check.Equal(t, "much of the large message is left", left > large/4, true)
+	awaitEnd(a)
+	payee.expectWon(t, 1+large+small)
+}
