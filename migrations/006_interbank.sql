@@ -75,7 +75,9 @@ CREATE TABLE rtgs_messages (
     reason       text NOT NULL,
     detail       text NOT NULL,
     received_at  timestamptz NOT NULL,
-    validated_at timestamptz
+    validated_at timestamptz,
+    last_part    integer GENERATED ALWAYS AS (nullif(transactions, 0) - 1) STORED,
+    FOREIGN KEY (sha256, last_part) REFERENCES rtgs_parts
 );
 CREATE UNIQUE INDEX rtgs_messages_once ON rtgs_messages (dedup_key) WHERE dedup_key <> '';
 CREATE INDEX rtgs_messages_by_msg_id ON rtgs_messages (msg_id);

@@ -35,6 +35,7 @@ func Open(ctx context.Context, url string) (*pgxpool.Pool, error) {
 	for _, planner := range []string{"enable_seqscan", "enable_hashjoin", "enable_mergejoin", "jit"} {
 		params[planner] = "off"
 	}
+	params["max_parallel_workers_per_gather"] = "0" // Starting one costs more than such a lookup.
 	params["plan_cache_mode"] = "force_generic_plan"
 	params["default_transaction_isolation"] = "read committed"
 	config.AfterConnect = func(_ context.Context, conn *pgx.Conn) error {

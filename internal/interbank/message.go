@@ -87,7 +87,7 @@ func (s *messages) Write(queries *pgx.Batch) {
 }
 
 // store keeps the XML away from the writer's lock. It need not wait for the disk: the commit that refers to it
-// comes later, and its foreign key fails if a crash came between. The original goes last, after its parts.
+// comes later, and its foreign keys to the original and the last part fail if a crash came between.
 // The queries in last share its round trip.
 func (s *Service) store(ctx context.Context, digest, file []byte, read *iso20022.Message, last *pgx.Batch) error {
 	const lazily = `SELECT set_config('synchronous_commit', 'off', true)`

@@ -180,10 +180,11 @@ func (r *reviewing) repair(ctx context.Context, verdicts []verdict) error {
 
 // record holds only if nothing that the verdict rests on has changed by the time of its commit.
 func (r *reviewing) record(v verdict) sequencer.Command[struct{}] {
+	newID := id.NewReview()
 	return func(b *sequencer.Batch) (sequencer.Decision[struct{}], error) {
 		generation, _ := sequencer.Use[generations](b).rows.Get(b, r.institution)
 		m, _ := movement.Get(b, v.Movement)
-		decision := review.Record(b, v.Finding)
+		decision := review.Record(b, v.Finding, newID)
 		if generation != r.generation || (m.ID != "" && m.AttemptWith(v.Reference).Booked() != v.Ledger) {
 			return sequencer.Decision[struct{}]{}, errOvertaken
 		}

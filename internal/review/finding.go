@@ -1,6 +1,8 @@
 package review
 
 import (
+	"cmp"
+
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/ledger"
 	"github.com/tallyline/tallyline/sequencer"
@@ -15,15 +17,16 @@ type Finding struct {
 }
 
 // Record is the decision that brings a matter's item into line with a finding. The same finding again
-// changes nothing, and leaves a resolved item resolved.
-func Record(b *sequencer.Batch, f Finding) (d sequencer.Decision[struct{}]) {
+// changes nothing, and leaves a resolved item resolved. If the matter needs an item and has none, that gets newID.
+func Record(b *sequencer.Batch, f Finding, newID id.Review) (d sequencer.Decision[struct{}]) {
 	set := sequencer.Use[items](b)
 	before, known := set.withKey(b, f.Key)
 	item := before
 	if !known {
-		item = ReviewItem{ID: id.NewReview(), key: f.Key, OpenedAt: b.Now}
+		item = ReviewItem{ID: newID, key: f.Key, OpenedAt: b.Now}
 	}
 	item.Facts = f.Facts
+	item.Merchant = cmp.Or(f.Merchant, before.Merchant)
 	if f.Reason == "" && item.gap() != 0 {
 		// What was posted for it has lost its ground, as when a corrected statement drops a line.
 		item.Reason, item.Detail = InternalOnly, "The statements no longer show the difference that was booked for this item."

@@ -131,7 +131,9 @@ func (p planning) moveMoney(m movement.Movement) (item ReviewItem, legs []ledger
 	switch transit := account(ledger.Transit, m.Owner, item.Currency); {
 	case err != nil:
 	case item.isDifference():
-		item, legs = item.adjusting(to)
+		if item, legs = item.adjusting(to); to.Kind == ledger.Merchant {
+			item.Merchant = id.Principal(to.Owner) // If the line is taken back, it is this merchant's money that is in doubt.
+		}
 	case to != transit:
 		legs = []ledger.Leg{ledger.Debit(transit, item.Amount), ledger.Credit(to, item.Amount)}
 	}

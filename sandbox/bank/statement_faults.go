@@ -118,3 +118,8 @@ func (b *Bank) SetStatementFaults(date string, faults StatementFaults) error {
 	b.planted.byDate[date] = faults
 	return nil
 }
+
+// StatementFaults returns the faults of one date.
+func (b *Bank) StatementFaults(date string) StatementFaults {
+	return b.planted.all()[date]
+}

@@ -75,7 +75,7 @@ func awaitPayment(t *testing.T, paymentID string, statuses ...string) client.Mov
 	return await(t, shop, paymentID, statuses...)
 }
 
-var pathByPrefix = map[string]string{"pi": "payment-intents", "re": "refunds", "tr": "transfers", "po": "payouts"}
+var pathByPrefix = map[string]string{"pi": "payment-intents", "re": "refunds", "tr": "transfers", "po": "payouts", "rp": "repayments"}
 
 func pathOf(movementID string) string {
 	return "/v1/" + pathByPrefix[movementID[:2]] + "/" + movementID

@@ -68,6 +68,10 @@ func run(m *testing.M) (err error) {
 	if _, err := as(box.Platform.APIKey).Receive(ctx, platformEvents.add); err != nil {
 		return err
 	}
+	// Tests take these banks down, and others count on their doubts to last.
+	if _, err := db.Exec(ctx, `UPDATE reconciliation_settings SET settings = settings || '{"after_outage_seconds": 86400, "first_day": "2999-01-01"}'`); err != nil {
+		return err
+	}
 	if m.Run() != 0 {
 		return errors.New("tests failed")
 	}

@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"testing"
 
@@ -73,8 +72,19 @@ func TestMoneyThatCannotGoBackStaysOwedWithAReviewItem(t *testing.T) {
 	stuck := await(t, payer.Client, move(t, payer.Client, "transfers", transferOf(payer.link(t, "no_deposits"), "closed", amount)).ID, "FAILED")
 	check.Equal(t, "outcome", fmt.Sprint(stuck.FailureCode, " ", stuck.OwedMinor), fmt.Sprint("RETURN_FAILED ", amount))
 	check.Equal(t, "owed in the ledger", pgtest.Value[int64](t, db, `SELECT posted_minor FROM balances WHERE account = 'transit:' || $1 || ':KRW'`, payer.ID), amount)
-	items := get[client.List[object]](t, admin(t), "/v1/review-items?limit=500").Data
-	check.Equal(t, "review item", slices.ContainsFunc(items, func(item object) bool { return item["movement_id"] == stuck.ID }), true)
+
+	// The first repayment is refused too, which brings the matter back. The second goes to another account.
+	refused := resolve(t, object{"action": "REPAY_PAYER"}, itemsOf(t, "movement_id="+stuck.ID)...).Effects[0].Repayment
+	await(t, admin(t), refused, "FAILED")
+	check.Equal(t, "still owed on the transfer", await(t, payer.Client, stuck.ID, "FAILED").OwedMinor, 0)
+	items := itemsOf(t, "movement_id="+refused)
+	someoneElses := resolution(object{"action": "REPAY_PAYER", "account_link_id": box.Accounts["ok"].LinkID}, items...)
+	expectProblem(t, send(t, admin(t), someoneElses), http.StatusUnprocessableEntity, "INVALID_FIELD", "account_link_id")
+	repaid := resolve(t, object{"action": "REPAY_PAYER", "account_link_id": payer.link(t, "lost_reply")}, items...).Effects[0].Repayment
+	await(t, admin(t), repaid, "SUCCEEDED")
+	resetEverywhere(t, repaid)
+	expectBooked(t, "lost_reply", amount, 1)
+	check.Equal(t, "owed in the end", pgtest.Value[int64](t, db, `SELECT posted_minor FROM balances WHERE account = 'transit:' || $1 || ':KRW'`, payer.ID), 0)
 }
 
 func TestEitherLegOfATransferCanStayUnknown(t *testing.T) {
