@@ -30,11 +30,13 @@ const (
 	Central Kind = "central"
 	// Doubt has no money. Its holds are what a merchant may not take out while a review is open.
 	Doubt Kind = "doubt"
-	// Charges, Interest, Capital and WriteOffs are what an institution has cost us, paid us, been funded
-	// with, and differed by for good.
-	Charges   Kind = "charges"
-	Interest  Kind = "interest"
-	Capital   Kind = "capital"
+	// Charges is what an institution has cost us.
+	Charges Kind = "charges"
+	// Interest is what it has paid us.
+	Interest Kind = "interest"
+	// Capital is what we have funded our account there with.
+	Capital Kind = "capital"
+	// WriteOffs are the differences there that operators have made our own gain or loss.
 	WriteOffs Kind = "writeoffs"
 )
 

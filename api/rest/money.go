@@ -77,5 +77,4 @@ func (s *server) moneyRoutes() {
 			holder, err := in.Body.Holder(ctx, s.Banks, "")
 			return answer(PayeeName{holder}, err)
 		})
-
 }

@@ -92,7 +92,7 @@ func (s *server) reportRoutes() {
 			})
 	}
 	statement := func(ctx context.Context, merchant id.Principal, period string) (*huma.StreamResponse, error) {
-		return export(ctx, "statement", period, func(books report.Books, ctx context.Context, out io.Writer) error { //nolint:revive // It has the form of a method.
+		return export(ctx, "statement", period, func(books report.Books, ctx context.Context, out io.Writer) error {
 			return books.MerchantStatement(ctx, out, merchant)
 		})
 	}

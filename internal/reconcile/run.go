@@ -98,14 +98,15 @@ func draftRun(ctx context.Context, db querier, institution id.Institution, day c
 	rows, _ := db.Query(ctx, selectRuns+`WHERE institution_id = $1 AND day BETWEEN $2 AND $3 ORDER BY day`, institution, c.Previous(day), c.Next(day))
 	near, err := pgx.CollectRows(rows, runColumns.Scan)
 	run := Run{ID: RunID(institution, day), Institution: institution, Day: day, StartsAt: c.Start(day), EndsAt: c.End(day)}
-	for _, other := range slices.Backward(near) {
-		if other.Day == day {
+	met := false
+	for _, other := range near {
+		switch {
+		case other.Day == day:
 			return other, nil
-		} else if other.Day > day {
-			run.EndsAt = other.StartsAt
-		} else {
+		case other.Day < day:
 			run.StartsAt = other.EndsAt
-			break
+		case !met:
+			run.EndsAt, met = other.StartsAt, true
 		}
 	}
 	switch run.lateAt = run.EndsAt.Add(settings.LateAfter.duration()); {
