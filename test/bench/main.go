@@ -21,7 +21,7 @@ import (
 type options struct {
 	Duration time.Duration `default:"20s" help:"How long each load runs."`
 	Clients  int           `default:"32" help:"Concurrent clients of each workflow load."`
-	Only     []string      `default:"workflows,latency,isolation,ledger,interbank" enum:"workflows,latency,isolation,ledger,interbank" help:"The parts to run."`
+	Only     []string      `default:"workflows,latency,isolation,ledger,interbank,reconciliation" enum:"workflows,latency,isolation,ledger,interbank,reconciliation" help:"The parts to run."`
 }
 
 type bench struct {
@@ -63,6 +63,7 @@ func run(flags options) (err error) {
 		{"isolation", b.compareIsolation},
 		{"ledger", b.compareLedgers},
 		{"interbank", b.measureInterbank},
+		{"reconciliation", b.compareReconciliation},
 	} {
 		if slices.Contains(b.Only, part.name) {
 			if err := part.run(ctx); err != nil {
