@@ -21,13 +21,14 @@ import (
 type options struct {
 	Duration time.Duration `default:"20s" help:"How long each load runs."`
 	Clients  int           `default:"32" help:"Concurrent clients of each workflow load."`
-	Only     []string      `default:"workflows,latency,isolation,ledger,interbank,reconciliation" enum:"workflows,latency,isolation,ledger,interbank,reconciliation" help:"The parts to run."`
+	Only     []string      `default:"workflows,latency,isolation,ledger,reads,interbank,reconciliation" enum:"workflows,latency,isolation,ledger,reads,interbank,reconciliation" help:"The parts to run."`
 }
 
 type bench struct {
 	options
 	sandbox  *harness.Sandbox
 	temporal temporal.Client
+	made     []shopper
 }
 
 func main() {
@@ -62,6 +63,7 @@ func run(flags options) (err error) {
 		{"latency", func(ctx context.Context) error { return b.compareWorkflows(ctx, 1, b.Duration/4) }},
 		{"isolation", b.compareIsolation},
 		{"ledger", b.compareLedgers},
+		{"reads", b.compareReads},
 		{"interbank", b.measureInterbank},
 		{"reconciliation", b.compareReconciliation},
 	} {

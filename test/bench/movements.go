@@ -44,12 +44,7 @@ func (b *bench) compareWorkflows(ctx context.Context, clients int, duration time
 		}
 		loads = append(loads, work)
 	}
-	measured, err := measure(ctx, clients, duration, loads...)
-	printHeading(fmt.Sprintf("Workflows, %d at once", clients))
-	for i, m := range measured {
-		printRow(loads[i].name, m, measured[0])
-	}
-	return err
+	return b.compare(ctx, "Workflows", clients, duration, loads...)
 }
 
 // successes counts, by the prefix of their ids, the movements whose success has arrived by webhook.
