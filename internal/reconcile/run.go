@@ -92,21 +92,23 @@ func RunID(institution id.Institution, day calendar.Day) id.Run {
 	return id.Run("rec_" + string(institution) + "_" + string(day))
 }
 
-// draftRun returns a day's run as it is stored, or else as it would be. A new one meets its neighbours.
+// draftRun returns a day's run as it is stored, or else as it would be. A new one meets its neighbours,
+// and leaves every other run the hours that an earlier calendar gave it.
 func draftRun(ctx context.Context, db querier, institution id.Institution, day calendar.Day, settings ReconciliationSettings) (Run, error) {
 	c := settings.Calendar
-	rows, _ := db.Query(ctx, selectRuns+`WHERE institution_id = $1 AND day BETWEEN $2 AND $3 ORDER BY day`, institution, c.Previous(day), c.Next(day))
+	rows, _ := db.Query(ctx, `
+		(`+selectRuns+`WHERE institution_id = $1 AND day <= $2 ORDER BY day DESC LIMIT 1) UNION ALL
+		(`+selectRuns+`WHERE institution_id = $1 AND day > $2 ORDER BY day LIMIT 1)`, institution, day)
 	near, err := pgx.CollectRows(rows, runColumns.Scan)
 	run := Run{ID: RunID(institution, day), Institution: institution, Day: day, StartsAt: c.Start(day), EndsAt: c.End(day)}
-	met := false
 	for _, other := range near {
 		switch {
 		case other.Day == day:
 			return other, nil
-		case other.Day < day:
+		case other.Day < day && (other.Day >= c.Previous(day) || other.EndsAt.After(run.StartsAt)):
 			run.StartsAt = other.EndsAt
-		case !met:
-			run.EndsAt, met = other.StartsAt, true
+		case other.Day > day && (other.Day <= c.Next(day) || other.StartsAt.Before(run.EndsAt)):
+			run.EndsAt = other.StartsAt
 		}
 	}
 	switch run.lateAt = run.EndsAt.Add(settings.LateAfter.duration()); {
@@ -209,17 +211,33 @@ func (s *Service) StartAfterOutages(ctx context.Context) error {
 		Began       time.Time
 	}])
 	for _, o := range outages {
-		var failure error
-		c := o.Settings.Calendar
-		for day := c.At(o.Began); failure == nil && day <= c.At(o.Ended); day = c.Next(day) {
-			_, failure = s.Start(ctx, audit.Actor{ID: "outage"}, o.Institution, day)
-		}
+		failure := s.startBetween(ctx, o.Institution, o.Settings.Calendar, o.Began, o.Ended)
 		if failure == nil {
 			_, failure = s.DB.Exec(ctx, `UPDATE reconciliation_settings SET outage_reconciled_to = $2 WHERE institution_id = $1`, o.Institution, o.Ended)
 		}
 		err = errors.Join(err, failure)
 	}
 	return err
+}
+
+// startBetween starts the days that have an outage's hours, by the calendar or by the one under which their runs were made.
+func (s *Service) startBetween(ctx context.Context, institution id.Institution, c calendar.Calendar, began, ended time.Time) error {
+	rows, _ := s.DB.Query(ctx, `SELECT day FROM reconciliation_runs WHERE institution_id = $1 AND ends_at > $2 AND starts_at <= $3`, institution, began, ended)
+	days, err := pgx.CollectRows(rows, pgx.RowTo[calendar.Day])
+	if err != nil {
+		return err
+	}
+	for day := c.At(began); day <= c.At(ended); day = c.Next(day) {
+		days = append(days, day)
+	}
+	slices.Sort(days)
+	for _, day := range slices.Compact(days) {
+		// A change of the calendar may have left a day no hours.
+		if _, err := s.Start(ctx, audit.Actor{ID: "outage"}, institution, day); err != nil && !refusal.Is(err, refusal.InvalidField) {
+			return err
+		}
+	}
+	return nil
 }
 
 // Overdue returns up to limit runs that are due, in order of due time and id, starting after the given one.
