@@ -129,6 +129,9 @@ func (p placement) span(withLines []calendar.Day, statements []statement.Stateme
 		return nil, refusal.Invalid("day", "is needed, because the file has neither a booked line nor a date")
 	}
 	first, last := slices.Min(withLines), slices.Max(withLines)
+	if !first.Valid() || !last.Valid() {
+		return nil, refusal.Invalid("file", "it has dates from %s to %s, but they must be in this millennium", first, last)
+	}
 	if first != last && !p.split {
 		return nil, refusal.Invalid("day", "the file has dates from %s to %s; give the one business day that it is for, or split it", first, last)
 	}
@@ -171,14 +174,14 @@ func spread(days []calendar.Day, byDay map[calendar.Day]map[money.Currency]BankB
 	return s
 }
 
-// wholeFile adds up, for each currency, each account's first opening and last closing balance.
+// wholeFile adds up, for each currency, each account's earliest opening and latest closing balance.
 func wholeFile(statements []statement.Statement) map[money.Currency]*BankBalance {
 	type account struct {
 		number   string
 		currency money.Currency
 	}
 	accounts := map[account]BankBalance{}
-	for _, st := range statements {
+	for _, st := range slices.SortedStableFunc(slices.Values(statements), func(a, b statement.Statement) int { return cmp.Compare(a.Day, b.Day) }) {
 		if st.OpeningCurrency != "" || st.ClosingCurrency != "" {
 			st.Opening, st.Closing = nil, nil
 		}
