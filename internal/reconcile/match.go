@@ -55,6 +55,8 @@ type matching struct {
 	// strays are lines whose references no request of this day has.
 	strays []entry
 	ruled  map[review.Key]looseEnd
+	// byHand has the day's items that operators have booked, or are about to. A later rule leaves their lines alone.
+	byHand map[review.Key]bool
 }
 
 func (s *Service) match(ctx context.Context, run Run, st Statement, file io.ReaderAt, settings ReconciliationSettings) (*matching, error) {
@@ -65,6 +67,13 @@ func (s *Service) match(ctx context.Context, run Run, st Statement, file io.Read
 	m := &matching{
 		Service: s, run: run, settings: settings, until: slices.MinFunc([]time.Time{now, run.EndsAt, st.AsOf}, time.Time.Compare),
 		proofs: map[money.Currency]*Proof{}, ruled: map[review.Key]looseEnd{},
+	}
+	err = s.DB.QueryRow(ctx, `
+		SELECT jsonb_object_agg(key, true) FROM review_items
+		WHERE institution_id = $1 AND day = $2 AND resolution_id <> '' AND (adjusted_minor <> 0 OR status || '' = 'AWAITING_APPROVAL')`,
+		run.Institution, run.Day).Scan(&m.byHand)
+	if err != nil {
+		return nil, err
 	}
 	var lines, requests spill
 	defer lines.close()
@@ -191,11 +200,11 @@ func (m *matching) addAboutRequest(e entry, lines int) error {
 
 // addUnknown gives a line a key that a corrected file gives it too.
 func (m *matching) addUnknown(e entry) (err error) {
-	switch {
+	switch own := m.key(aboutLine, m.run.Day, e.Currency, e.Minor, e.Reference); {
 	case e.Pending || e.Minor == 0:
 		return nil
-	case !m.settings.books(e.Class, e.Amount):
-		return m.add(looseEnd{m.key(aboutLine, m.run.Day, e.Currency, e.Minor, e.Reference), e, 1})
+	case !m.settings.books(e.Class, e.Amount) || m.byHand[own]:
+		return m.add(looseEnd{own, e, 1})
 	}
 	key := m.key(aboutRule, m.run.Day, e.Currency, e.Class)
 	end, started := m.ruled[key]

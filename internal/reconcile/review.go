@@ -152,9 +152,7 @@ func (r *reviewing) reviewSome(ctx context.Context, keys []review.Key) error {
 		if v.waits {
 			r.waiting = append(r.waiting, v.Key)
 		}
-		if !v.undecided {
-			commands = append(commands, r.record(v))
-		}
+		commands = append(commands, r.record(v))
 	}
 	_, err = sequencer.SubmitAll(ctx, r.Sequencer, commands...)
 	return err
@@ -181,10 +179,14 @@ func (r *reviewing) repair(ctx context.Context, verdicts []verdict) error {
 // record holds only if nothing that the verdict rests on has changed by the time of its commit.
 func (r *reviewing) record(v verdict) sequencer.Command[struct{}] {
 	newID := id.NewReview()
-	return func(b *sequencer.Batch) (sequencer.Decision[struct{}], error) {
+	return func(b *sequencer.Batch) (decision sequencer.Decision[struct{}], _ error) {
 		generation, _ := sequencer.Use[generations](b).rows.Get(b, r.institution)
 		m, _ := movement.Get(b, v.Movement)
-		decision := review.Record(b, v.Finding, newID)
+		if v.undecided {
+			decision = review.Withdraw(b, v.Key)
+		} else {
+			decision = review.Record(b, v.Finding, newID)
+		}
 		if generation != r.generation || (m.ID != "" && m.AttemptWith(v.Reference).Booked() != v.Ledger) {
 			return sequencer.Decision[struct{}]{}, errOvertaken
 		}

@@ -35,9 +35,11 @@ func Record(b *sequencer.Batch, f Finding, newID id.Review) (d sequencer.Decisio
 	if gap := item.gap(); gap != 0 {
 		item.Amount = max(gap, -gap)
 	}
+	agreed := item.Reason == "" || (item.gap() == 0 && item.Adjusted != 0)
 
 	switch {
-	case item.Reason == "" && !before.Status.Open(), sameAmounts && (before.Status == Resolved || (before.Status.Open() && item.Facts == before.Facts)):
+	case !before.Status.Open() && (item.Reason == "" || (agreed && sameAmounts)),
+		sameAmounts && (before.Status == Resolved || (before.Status.Open() && item.Facts == before.Facts)):
 		return d
 	case f.BookTo != "" && item.gap() != 0:
 		booked, legs := item.adjusting(account(f.BookTo, f.Institution, f.Currency))
@@ -45,12 +47,23 @@ func Record(b *sequencer.Batch, f Finding, newID id.Review) (d sequencer.Decisio
 		if item, d.Posting = booked.become(Resolved, b.Now, legs...); item.Adjusted == 0 && before.postings == 1 && before.Resolution == "" {
 			d.Posting.Reverses = before.postingKey()
 		}
-	case item.Reason == "" || (item.gap() == 0 && item.Adjusted != 0):
+	case agreed:
 		item.Reason = before.Reason
 		item, d.Posting = item.become(Cleared, b.Now)
 	default:
 		item, d.Posting = item.become(ManualReview, b.Now) // A proposal that waits was about other facts.
 	}
 	d.Change = func() { set.put(item) }
+	return d
+}
+
+// Withdraw is the decision for a matter that cannot be judged until another statement is in. An open item
+// is cleared, because the statement that it rested on no longer stands.
+func Withdraw(b *sequencer.Batch, key Key) (d sequencer.Decision[struct{}]) {
+	set := sequencer.Use[items](b)
+	if item, _ := set.withKey(b, key); item.Status.Open() {
+		item, d.Posting = item.become(Cleared, b.Now)
+		d.Change = func() { set.put(item) }
+	}
 	return d
 }

@@ -1,0 +1,51 @@
+package reconcile
+
+import (
+	"testing"
+	"time"
+
+	"github.com/tallyline/tallyline/internal/review"
+	"github.com/tallyline/tallyline/ledger"
+	"github.com/tallyline/tallyline/test/check"
+	"github.com/tallyline/tallyline/test/pgtest"
+)
+
+func TestACorrectionClearsAnItemWhoseRequestIsNowCarriedOver(t *testing.T) {
+	b := newBooks(t)
+	b.execute(executed{"LATE", won(1000), monday.Add(1).Midnight().Add(-time.Minute)})
+	b.reconcile(monday, row("LATE", monday, won(1000)), row("LATE", monday, won(1000)))
+	check.Equal(t, "at first", b.open(), "map[LATE:DUPLICATE 1000]")
+	check.Equal(t, "carried over", b.reconcile(monday).CarriedOver, 1)
+	check.Equal(t, "after the correction", b.open(), "map[]")
+	b.reconcile(monday.Add(1))
+	check.Equal(t, "after the next day", b.open(), "map[LATE:INTERNAL_ONLY -1000]")
+}
+
+func TestABookedDifferenceFollowsItsLineThroughCorrections(t *testing.T) {
+	b := newBooks(t)
+	stray, pending := row("STRAY", monday, won(77)), row("OTHER", monday, won(1), "pending")
+	b.reconcile(monday, stray)
+	b.resolve(review.ResolutionRequest{Action: review.Book, Account: ledger.Interest})
+	b.reconcile(monday)
+	check.Equal(t, "without the line", b.open(), "map[STRAY:INTERNAL_ONLY -77]")
+	b.reconcile(monday, stray)
+	check.Equal(t, "with it again", b.open(), "map[]")
+
+	state := func() string {
+		return pgtest.Value[string](t, b.DB, `SELECT concat_ws(' ', status, status_version, adjusted_minor) FROM review_items`)
+	}
+	before := state()
+	b.reconcile(monday, stray, pending)
+	check.Equal(t, "after the same finding", state(), before)
+}
+
+func TestANewRuleDoesNotBookWhatOperatorsHaveBooked(t *testing.T) {
+	b := newBooks(t)
+	charge := row("FEE", monday, won(-300), "", "charge")
+	b.reconcile(monday, charge)
+	b.resolve(review.ResolutionRequest{Action: review.Book, Account: ledger.Charges})
+	b.change(ReconciliationChange{Rules: &[]BookingRule{{"CHARGE", "KRW", 500}}})
+	b.reconcile(monday, charge, row("OTHER", monday, won(-20), "", "charge"))
+	check.Equal(t, "charges", pgtest.Value[int](t, b.DB, `SELECT posted_minor FROM balances WHERE account LIKE 'charges:%'`), -320)
+	check.Equal(t, "open", b.open(), "map[]")
+}
