@@ -30,6 +30,7 @@ func (w *Worker) chores() []chore {
 		{"apply approved resolutions", 2 * time.Second, w.Reviews.ApplyApproved},
 		{"keep reconciliation's schedules", time.Second, (&schedules{Worker: w}).apply},
 		{"reconcile after outages", 2 * time.Second, w.Activities.Reconciler.StartAfterOutages},
+		{"review settled doubts", 2 * time.Second, w.Activities.Reconciler.ReviewSettledDoubts},
 		{"forget old nonces", time.Minute, w.Activities.Interbank.Participants.ForgetOldNonces},
 		{"forget old link sessions", time.Minute, links.ForgetOldSessions},
 		{"forget old login failures", time.Minute, w.Directory.ForgetOldFailures},

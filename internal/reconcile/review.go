@@ -43,6 +43,23 @@ func (s *Service) review(ctx context.Context, run Run) error {
 	return errOvertaken
 }
 
+// ReviewSettledDoubts has a day judged again when the request of one of its open differences has been executed
+// since. The difference is then another, and may need a hold.
+func (s *Service) ReviewSettledDoubts(ctx context.Context) error {
+	rows, _ := s.DB.Query(ctx, `
+		UPDATE reconciliation_runs SET stage = 'REVIEW', version = version + 1, updated_at = now()
+		WHERE stage IN ('VERIFY', 'DONE') AND (institution_id, day) IN (
+			SELECT institution_id, day FROM review_items i
+			WHERE status IN ('MANUAL_REVIEW', 'AWAITING_APPROVAL') AND day + 0 IS NOT NULL AND movement_id <> '' AND ledger_minor = 0 AND (
+				SELECT state = 'EXECUTED' AND step NOT IN ('authorize', 'void') FROM attempts WHERE (institution_id, reference) = (i.institution_id, i.reference)))
+		RETURNING id`)
+	runs, err := pgx.CollectRows(rows, pgx.RowTo[id.Run])
+	for _, runID := range runs {
+		s.wake(ctx, runID)
+	}
+	return err
+}
+
 func (s *Service) reviewOnce(ctx context.Context, run Run) (err error) {
 	r := &reviewing{Service: s}
 	var settings ReconciliationSettings

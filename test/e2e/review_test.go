@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tallyline/tallyline/sandbox/bank"
 	"github.com/tallyline/tallyline/sandbox/client"
 	"github.com/tallyline/tallyline/test/check"
 )
@@ -97,6 +98,18 @@ func TestOperatorsDecideManyDoubtsWithOneApproval(t *testing.T) {
 	b.reconcile(t)
 	check.Equal(t, "explained", b.reconcile(t).won(t).Explained, 0)
 	b.expectOpen(t, nil)
+}
+
+func TestWhatTheBankLacksIsHeldOnceItsDoubtIsSettled(t *testing.T) {
+	t.Parallel()
+	b := newOwnBank(t, "cedar", time.Time{})
+	short := b.sell(t, "silent", 2000, "UNKNOWN")
+	b.plant(t, bank.StatementFaults{AmountsMinor: map[string]int64{short.reference: 1900}})
+	b.reconcile(t)
+	resolve(t, object{"action": "CONFIRM_EXECUTED"}, itemsOf(t, "reason=MANUAL_REVIEW&institution="+b.institution)...)
+	check.Eventually(t, patience, "the difference to be judged again", func() bool { return b.open(t)[short.reference].Held != 0 })
+	b.expectOpen(t, map[string]string{short.reference: "AMOUNT_DIFFERS 100 100"})
+	b.shop.expectAvailable(t, 1890, 100)
 }
 
 func TestReportsAddUpAndKeepUsersTextAsText(t *testing.T) {
