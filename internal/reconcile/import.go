@@ -139,6 +139,7 @@ func (s *Service) repeats(ctx context.Context, db querier, run Run, draft Statem
 }
 
 // receive makes a stored file a day's newest statement. The one before stands until this one is matched.
+// A fetch that waits goes on waiting, so that the bank's own word can still correct one operator's upload.
 func (s *Service) receive(ctx context.Context, operator audit.Actor, institution id.Institution, day *ImportedDay, st Statement, upload Upload) error {
 	return s.withRun(ctx, institution, day.Day, func(tx pgx.Tx, run Run, _ ReconciliationSettings) (err error) {
 		day.Statement, err = s.repeats(ctx, tx, run, st, upload)
@@ -150,8 +151,8 @@ func (s *Service) receive(ctx context.Context, operator audit.Actor, institution
 		queries.Queue(`INSERT INTO statements (id, run_id, sha256, size_bytes, as_of, layout, split, balances, uploaded_by) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
 			st.ID, run.ID, []byte(st.SHA256), st.Size, st.AsOf, st.layout, st.split, st.Balances, st.UploadedBy)
 		queries.Queue(`
-			UPDATE reconciliation_runs SET received_id = $2, stage = 'MATCH', version = version + 1, problem = '', updated_at = now(),
-				fetch_at = CASE WHEN $3 THEN NULL ELSE fetch_at END WHERE id = $1`, run.ID, st.ID, operator.ID != "" && !st.AsOf.Before(run.EndsAt))
+			UPDATE reconciliation_runs SET received_id = $2, stage = 'MATCH', version = version + 1, problem = '', updated_at = now()
+			WHERE id = $1`, run.ID, st.ID)
 		if err := tx.SendBatch(ctx, queries).Close(); err != nil || operator.ID == "" {
 			return err
 		}

@@ -26,9 +26,10 @@ func (r request) flow() money.Amount {
 	return money.Amount{Minor: r.Step.Flow(r.Amount.Minor), Currency: r.Amount.Currency}
 }
 
-// isAbout reports whether a line that has a request's reference is that request's. A charge for it is not.
+// isAbout reports whether a line that has a request's reference is that request's. A charge for it is not,
+// whatever its amount. Funding is also some banks' word for any transfer.
 func (e entry) isAbout(flow money.Amount) bool {
-	return e.Currency == flow.Currency && (e.Class == statement.Ordinary || e.Minor == flow.Minor)
+	return e.Currency == flow.Currency && (e.Class == statement.Ordinary || (e.Class == statement.Funding && e.Minor == flow.Minor))
 }
 
 // requests returns those that an institution knows under the references.

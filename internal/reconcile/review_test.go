@@ -49,3 +49,10 @@ func TestANewRuleDoesNotBookWhatOperatorsHaveBooked(t *testing.T) {
 	check.Equal(t, "charges", pgtest.Value[int](t, b.DB, `SELECT posted_minor FROM balances WHERE account LIKE 'charges:%'`), -320)
 	check.Equal(t, "open", b.open(), "map[]")
 }
+
+func TestAChargeIsNotItsRequestEvenAtTheSameAmount(t *testing.T) {
+	b := newBooks(t)
+	b.execute(executed{"PAYOUT", won(-500), monday.Midnight().Add(12 * time.Hour)})
+	b.reconcile(monday, row("PAYOUT", monday, won(-500)), row("PAYOUT", monday, won(-500), "", "charge"))
+	check.Equal(t, "open", b.open(), "map[PAYOUT:EXTERNAL_ONLY -500]")
+}

@@ -66,7 +66,7 @@ func surveyFile(ctx context.Context, file io.ReaderAt, size int64, layout statem
 	}
 	totals, earliest := map[dated]*BankBalance{}, calendar.Day("")
 	if p.day != "" {
-		earliest = p.calendar.Previous(p.day)
+		earliest = p.calendar.Date(p.calendar.Start(p.day))
 	}
 	statements, err := readLines(ctx, file, size, layout, func(line statement.Line) (err error) {
 		at := dated{line.Day, line.Amount.Currency}

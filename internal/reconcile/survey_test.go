@@ -53,7 +53,8 @@ func TestASurveyGivesEachBusinessDayItsBalances(t *testing.T) {
 	}{
 		"one day":                    {header + opening + row("A", fri, won(7)) + row("B", mon, won(5), "pending") + closing, placement{}, "06 KRW 100+7=107"},
 		"a closed date":              {header + row("A", sat, won(7)) + row("B", mon, won(-2)), placement{}, "09 KRW ?+5=?"},
-		"lines after the cut-off":    {header + row("A", fri, won(7)) + row("B", mon, won(1)), placement{day: mon}, "09 KRW ?+8=?"},
+		"lines after the cut-off":    {header + row("A", fri, won(7)) + row("B", mon, won(1)), placement{day: mon, calendar: calendar.Calendar{CutOff: "17:30"}}, "09 KRW ?+8=?"},
+		"the day before's file":      {header + row("A", fri, won(7)), placement{day: mon}, "row 2 is dated 2026-03-06"},
 		"a day that cannot be":       {header + row("A", thu, won(7)), placement{day: mon}, "row 2 is dated 2026-03-05"},
 		"the bank's word on the day": {header + row("A", thu, won(7)), placement{day: mon, trusted: true}, "09 KRW ?+7=?"},
 		"several days":               {header + row("A", fri, won(7)) + row("B", mon, won(1)), placement{}, "or split it"},
@@ -74,7 +75,7 @@ func TestASurveyGivesEachBusinessDayItsBalances(t *testing.T) {
 		"a date from nowhere":        {camt([4]any{"X", "0001-01-01", 100, 1}), placement{}, "must be in this millennium"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c.calendar = weekdays
+			c.calendar.Weekend = weekdays.Weekend
 			found, err := surveyFile(t.Context(), strings.NewReader(c.file), int64(len(c.file)), statement.Layout{}, c.placement)
 			if err != nil {
 				check.Equal(t, err.Error(), strings.Contains(err.Error(), c.want), true)

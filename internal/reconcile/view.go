@@ -95,9 +95,13 @@ type Reconciliation struct {
 	Statements   []Statement                   `json:"statements" nullable:"false" doc:"Newest first."`
 }
 
+// stuckAfter is many times what a step takes on the largest file.
+const stuckAfter = 30 * time.Minute
+
 // NeedsSomeone reports whether anything about the day is wrong or overdue.
 func (r Reconciliation) NeedsSomeone() bool {
-	return r.Status == Late || len(r.Differences) > 0 || (r.Verification != nil && r.Verification.Fault != "") ||
+	stuck := r.Status == Running && time.Since(r.DueAt) > stuckAfter
+	return stuck || r.Status == Late || len(r.Differences) > 0 || (r.Verification != nil && r.Verification.Fault != "") ||
 		slices.ContainsFunc(r.Proofs, func(p Proof) bool { return !p.Holds })
 }
 
