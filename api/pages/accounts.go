@@ -26,13 +26,13 @@ func (s *site) banking(v *visit, here string) (b banking, err error) {
 		v.Notice = v.T("not_linked")
 	}
 	b.Here = here
-	if b.Accounts, err = s.Links.List(v.ctx, v.Payer.ID); err != nil {
+	if b.Accounts, err = s.Links.List(v.Ctx, v.Payer.ID); err != nil {
 		return b, err
 	}
-	if b.Banks, err = s.Banks.List(v.ctx); err != nil {
+	if b.Banks, err = s.Banks.List(v.Ctx); err != nil {
 		return b, err
 	}
-	b.HasAuthenticator, err = s.Directory.HasAuthenticator(v.ctx, v.Payer.ID)
+	b.HasAuthenticator, err = s.Directory.HasAuthenticator(v.Ctx, v.Payer.ID)
 	return b, err
 }
 
@@ -49,18 +49,18 @@ func (s *site) showAccounts(v *visit) (err error) {
 	if page.banking, err = s.banking(v, homePath); err != nil {
 		return err
 	}
-	if page.Mandates, err = mandate.Describe(v.ctx, s.DB, v.Payer.ID); err != nil {
+	if page.Mandates, err = mandate.Describe(v.Ctx, s.DB, v.Payer.ID); err != nil {
 		return err
 	}
 	return show(v, http.StatusOK, "accounts", page)
 }
 
 func (s *site) startLinking(v *visit) error {
-	session, err := s.Links.StartHosted(v.ctx, v.Payer, id.Institution(v.field("institution")), v.Next())
+	session, err := s.Links.StartHosted(v.Ctx, v.Payer, id.Institution(v.Field("institution")), v.Next())
 	if err != nil {
 		return err
 	}
-	return v.seeOther(string(session.AuthorizationURL))
+	return v.SeeOther(string(session.AuthorizationURL))
 }
 
 func (s *site) finishLinking(v *visit) error {
@@ -68,25 +68,25 @@ func (s *site) finishLinking(v *visit) error {
 	if err := s.recognize(v); err != nil && !refusal.Is(err, refusal.Unauthenticated) {
 		return err
 	}
-	target, err := s.Links.Complete(v.ctx, v.actor, accountlink.Callback{
+	target, err := s.Links.Complete(v.Ctx, v.Actor, accountlink.Callback{
 		State: secret.Text(v.Query("state")), Code: secret.Text(v.Query("code")), Issuer: v.Query("iss"), Error: v.Query("error"),
 	})
 	if err != nil {
 		return err
 	}
-	return v.seeOther(target)
+	return v.SeeOther(target)
 }
 
 func (s *site) revokeLink(v *visit) error {
-	if err := s.Links.Revoke(v.ctx, v.Payer.ID, id.Link(v.Param("id"))); err != nil {
+	if err := s.Links.Revoke(v.Ctx, v.Payer.ID, id.Link(v.Param("id"))); err != nil {
 		return err
 	}
-	return v.seeOther(homePath)
+	return v.SeeOther(homePath)
 }
 
 func (s *site) revokeMandate(v *visit) error {
-	if err := s.Approvals.RevokeMandate(v.ctx, v.Payer.ID, id.Mandate(v.Param("id"))); err != nil {
+	if err := s.Approvals.RevokeMandate(v.Ctx, v.Payer.ID, id.Mandate(v.Param("id"))); err != nil {
 		return err
 	}
-	return v.seeOther(homePath)
+	return v.SeeOther(homePath)
 }

@@ -20,7 +20,7 @@ type enrolmentPage struct {
 }
 
 func (s *site) beginEnrolment(v *visit) error {
-	enrolment, err := s.Directory.BeginEnrolment(v.ctx, v.actor, v.Payer, secret.Text(v.field("code")))
+	enrolment, err := s.Directory.BeginEnrolment(v.Ctx, v.Actor, v.Payer, secret.Text(v.Field("code")))
 	if err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func (s *site) beginEnrolment(v *visit) error {
 }
 
 func (s *site) finishEnrolment(v *visit) error {
-	codes, err := s.Approvals.FinishEnrolment(v.ctx, v.actor, v.Payer, secret.Text(v.field("code")))
+	codes, err := s.Approvals.FinishEnrolment(v.Ctx, v.Actor, v.Payer, secret.Text(v.Field("code")))
 	if err != nil {
 		return show(v, s.explain(v, err), "enrol", enrolmentPage{})
 	}

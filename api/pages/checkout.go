@@ -37,7 +37,7 @@ type checkoutPage struct {
 }
 
 func (s *site) prompt(v *visit) (approval.Prompt, error) {
-	return s.Approvals.Prompt(v.ctx, v.Payer.ID, id.Movement(v.Param("id")))
+	return s.Approvals.Prompt(v.Ctx, v.Payer.ID, id.Movement(v.Param("id")))
 }
 
 func (s *site) showCheckout(v *visit) error {
@@ -74,17 +74,17 @@ func (s *site) renderCheckout(v *visit, status int) error {
 		return a.Currency != prompt.Amount.Currency || a.Hindrance(accountlink.WriteTransfer, time.Now()) != "" ||
 			approval.CheckSupport(prompt.Movement, a.Link) != nil
 	})
-	page.Chosen = preferred(page.Accounts, cmp.Or(id.Link(v.field("account")), prompt.Link), prompt.Failure != "" && v.field("account") == "")
+	page.Chosen = preferred(page.Accounts, cmp.Or(id.Link(v.Field("account")), prompt.Link), prompt.Failure != "" && v.Field("account") == "")
 	page.Limit = prompt.Amount.Major()
 	return show(v, status, "checkout", page)
 }
 
 func (s *site) payeeName(v *visit, m movement.Movement) (string, error) {
 	if m.Kind == movement.Transfer {
-		banks, err := s.Banks.List(v.ctx)
+		banks, err := s.Banks.List(v.Ctx)
 		return banks.Get(m.Payee.Institution).Name + " " + m.Payee.MaskedNumber, err
 	}
-	merchant, err := s.Directory.Get(v.ctx, m.Owner)
+	merchant, err := s.Directory.Get(v.Ctx, m.Owner)
 	return merchant.Name, err
 }
 
@@ -106,52 +106,52 @@ func (s *site) approve(v *visit) error {
 	if err != nil {
 		return s.afterDecision(v, prompt.Movement, err)
 	}
-	approved, err := s.Approvals.Approve(v.ctx, v.Payer, prompt.ID, choice)
+	approved, err := s.Approvals.Approve(v.Ctx, v.Payer, prompt.ID, choice)
 	return s.afterDecision(v, approved, err)
 }
 
 func (s *site) decline(v *visit) error {
-	version, _ := strconv.Atoi(v.field("version"))
-	declined, err := s.Approvals.Decline(v.ctx, v.Payer.ID, id.Movement(v.Param("id")), version)
+	version, _ := strconv.Atoi(v.Field("version"))
+	declined, err := s.Approvals.Decline(v.Ctx, v.Payer.ID, id.Movement(v.Param("id")), version)
 	return s.afterDecision(v, declined, err)
 }
 
 // afterDecision waits a moment for the outcome. A second click finds the version changed, and sees the same.
 func (s *site) afterDecision(v *visit, m movement.Movement, err error) error {
 	if err == nil {
-		ctx, cancel := context.WithTimeout(v.ctx, services.AnswerWithin)
+		ctx, cancel := context.WithTimeout(v.Ctx, services.AnswerWithin)
 		defer cancel()
 		s.Movements.Await(ctx, m, func() bool { return s.Launcher.Nudge(ctx, m.ID) })
 	} else if !refusal.Is(err, refusal.WrongStatus) {
-		s.Gate.Note(v.ctx, v.actor, "POST "+v.FullPath(), err)
+		s.Note(v.Visit, err)
 		return s.renderCheckout(v, s.explain(v, err))
 	}
-	return v.seeOther(approval.PagePath(id.Movement(v.Param("id"))))
+	return v.SeeOther(approval.PagePath(id.Movement(v.Param("id"))))
 }
 
 // readChoice checks the code last, because that uses it up.
 func (s *site) readChoice(v *visit, prompt approval.Prompt) (choice approval.Choice, err error) {
-	choice.Version, _ = strconv.Atoi(v.field("version"))
-	choice.Link, choice.AtBank = id.Link(v.field("account")), v.field("step_up") == "bank"
+	choice.Version, _ = strconv.Atoi(v.Field("version"))
+	choice.Link, choice.AtBank = id.Link(v.Field("account")), v.Field("step_up") == "bank"
 	if !prompt.Open || choice.Version != prompt.Version {
 		return choice, refusal.New(refusal.WrongStatus, "version", "it has changed since you saw it")
 	}
-	if v.field("mandate") != "" {
+	if v.Field("mandate") != "" {
 		if choice.Mandate, err = readLimits(v, prompt.Amount.Currency); err != nil {
 			return choice, err
 		}
 	}
-	if code := v.field("code"); code != "" && prompt.StepUp != "" {
-		choice.Proof, err = s.Directory.ProveStepUp(v.ctx, v.actor, secret.Text(code), prompt.ID, prompt.Amount)
+	if code := v.Field("code"); code != "" && prompt.StepUp != "" {
+		choice.Proof, err = s.Directory.ProveStepUp(v.Ctx, v.Actor, secret.Text(code), prompt.ID, prompt.Amount)
 	}
 	return choice, err
 }
 
 func readLimits(v *visit, currency money.Currency) (*mandate.Limits, error) {
-	perPayment, badPerPayment := currency.Parse(v.field("max_amount"))
-	perDay, badPerDay := currency.Parse(cmp.Or(v.field("daily_limit"), "0"))
+	perPayment, badPerPayment := currency.Parse(v.Field("max_amount"))
+	perDay, badPerDay := currency.Parse(cmp.Or(v.Field("daily_limit"), "0"))
 	// To the mandate, zero is no limit. Nobody who types it means that.
-	if badPerPayment != nil || badPerDay != nil || (perDay == 0 && v.field("daily_limit") != "") {
+	if badPerPayment != nil || badPerDay != nil || (perDay == 0 && v.Field("daily_limit") != "") {
 		return nil, refusal.Invalid("max_amount", "is not an amount")
 	}
 	limits := &mandate.Limits{MaxAmount: perPayment, DailyLimit: perDay}

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/gin-gonic/gin"
 	"golang.org/x/text/language"
 
+	"github.com/tallyline/tallyline/api/web"
 	"github.com/tallyline/tallyline/internal/movement"
 )
 
@@ -27,11 +27,11 @@ func (t texts) get(key any) string {
 }
 
 // language follows the visitor's choice, or else the browser's.
-func (s *site) language(c *gin.Context) (string, texts) {
-	remembered, _ := c.Cookie(languageCookie)
-	_, i := language.MatchStrings(matcher, c.Query("lang"), remembered, c.GetHeader("Accept-Language"))
-	if c.Query("lang") != "" {
-		s.setCookie(c, languageCookie, languages[i].String(), 0)
+func (s *site) language(v *web.Visit) (string, texts) {
+	remembered, _ := v.Cookie(languageCookie)
+	_, i := language.MatchStrings(matcher, v.Query("lang"), remembered, v.GetHeader("Accept-Language"))
+	if v.Query("lang") != "" {
+		s.SetCookie(v, languageCookie, languages[i].String(), 0)
 	}
 	return languages[i].String(), catalogs[i]
 }

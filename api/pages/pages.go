@@ -3,23 +3,18 @@
 package pages
 
 import (
-	"bytes"
-	"context"
 	"embed"
-	"errors"
 	"html/template"
 	"net/http"
 	"net/url"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/gin-gonic/gin"
 
 	"github.com/tallyline/tallyline/api/services"
-	"github.com/tallyline/tallyline/internal/audit"
+	"github.com/tallyline/tallyline/api/web"
 	"github.com/tallyline/tallyline/internal/auth"
 	"github.com/tallyline/tallyline/internal/refusal"
-	"github.com/tallyline/tallyline/internal/secret"
 )
 
 const (
@@ -39,13 +34,14 @@ var files embed.FS
 var templates = template.Must(template.ParseFS(files, "templates/*.html"))
 
 type site struct {
-	services.Services
-	crossOrigin *http.CrossOriginProtection
+	web.Site
 }
 
 // Mount adds the pages to router.
 func Mount(router *gin.Engine, all services.Services) {
-	s := &site{Services: all, crossOrigin: http.NewCrossOriginProtection()}
+	s := &site{web.Site{
+		Services: all, Path: "/pay", ContentPolicy: contentPolicy, Cookie: "tallyline_payer", Audience: auth.ForPages, Kinds: []auth.Kind{auth.Payer},
+	}}
 	router.StaticFileFS("/pay/style.css", "style.css", http.FS(files))
 	router.GET(loginPath, s.open(s.showLogin))
 	router.POST(loginPath, s.open(s.login))
@@ -65,9 +61,7 @@ func Mount(router *gin.Engine, all services.Services) {
 
 // visit is one request for a page. Templates see it as their dot.
 type visit struct {
-	*gin.Context
-	ctx   context.Context
-	actor audit.Actor
+	*web.Visit
 	texts texts
 
 	Payer    auth.Principal
@@ -90,32 +84,17 @@ func (v *visit) Next() string {
 	return next
 }
 
-func (v *visit) field(name string) string {
-	return v.Request.PostFormValue(name)
-}
-
-func (v *visit) seeOther(target string) error {
-	v.Redirect(http.StatusSeeOther, target)
-	return nil
-}
-
-// show renders into a buffer first, so that a template that fails sends no half page.
 func show[Data any](v *visit, status int, name string, data Data) error {
-	var page bytes.Buffer
-	err := templates.ExecuteTemplate(&page, name, struct {
+	return v.Show(templates, status, name, struct {
 		*visit
 		Page Data
 	}{v, data})
-	if err == nil {
-		v.Data(status, "text/html; charset=utf-8", page.Bytes())
-	}
-	return err
 }
 
 // open is a page that needs no login.
 func (s *site) open(handle func(*visit) error) gin.HandlerFunc {
 	return s.serve(func(v *visit) error {
-		if err := s.Gate.AdmitStranger(v.actor.Address); err != nil {
+		if err := s.Gate.AdmitStranger(v.Actor.Address); err != nil {
 			return err
 		}
 		return handle(v)
@@ -131,7 +110,7 @@ func (s *site) private(handle func(*visit) error) gin.HandlerFunc {
 			if v.Request.Method == http.MethodGet {
 				next = v.Request.URL.Path
 			}
-			return v.seeOther(loginPath + "?next=" + url.QueryEscape(next))
+			return v.SeeOther(loginPath + "?next=" + url.QueryEscape(next))
 		}
 		if err != nil {
 			return err
@@ -141,31 +120,26 @@ func (s *site) private(handle func(*visit) error) gin.HandlerFunc {
 }
 
 func (s *site) recognize(v *visit) error {
-	session, _ := v.Cookie(sessionCookie)
-	payer, err := s.Gate.Admit(v.ctx, secret.Text(session), auth.ForPages, auth.Only(auth.Payer))
+	payer, err := s.Gate.Admit(v.Ctx, s.Session(v.Visit), auth.ForPages, auth.Only(auth.Payer))
 	if err == nil {
-		v.Payer, v.actor.ID = payer, payer.ID
+		v.Payer, v.Actor.ID = payer, payer.ID
 	}
 	return err
 }
 
 func (s *site) serve(handle func(*visit) error) gin.HandlerFunc {
 	return func(c *gin.Context) {
-		ctx, cancel := context.WithTimeout(c.Request.Context(), services.RequestTimeout)
-		defer cancel()
-		c.Header("Content-Security-Policy", contentPolicy)
-		c.Header("Cache-Control", "no-store")
-		c.Header("Referrer-Policy", "same-origin")
-		c.Header("X-Content-Type-Options", "nosniff")
-		v := &visit{Context: c, ctx: ctx, actor: audit.Actor{Address: c.ClientIP()}}
-		v.Language, v.texts = s.language(c)
+		begun, end := s.Begin(c, services.RequestTimeout)
+		defer end()
+		v := &visit{Visit: begun}
+		v.Language, v.texts = s.language(begun)
 
-		err := s.screen(c)
+		err := v.Screen(maxFormBytes)
 		if err == nil {
 			err = handle(v)
 		}
 		if err != nil {
-			s.Gate.Note(ctx, v.actor, c.Request.Method+" "+c.FullPath(), err)
+			s.Note(begun, err)
 			if show(v, s.explain(v, err), "error", struct{}{}) != nil {
 				c.Status(http.StatusInternalServerError)
 			}
@@ -173,36 +147,11 @@ func (s *site) serve(handle func(*visit) error) gin.HandlerFunc {
 	}
 }
 
-// screen refuses a form that another site sent, and text that the database could not hold.
-func (s *site) screen(c *gin.Context) error {
-	if s.crossOrigin.Check(c.Request) != nil {
-		return refusal.New(refusal.Forbidden, "Origin", "the form came from another site")
-	}
-	c.Request.Body = http.MaxBytesReader(c.Writer, c.Request.Body, maxFormBytes)
-	if c.Request.ParseForm() != nil {
-		return refusal.New(refusal.MalformedRequest, "body", "the form cannot be read")
-	}
-	all := c.Request.URL.Path
-	for _, values := range c.Request.Form {
-		all += " " + strings.Join(values, " ")
-	}
-	if !utf8.ValidString(all) || strings.ContainsRune(all, 0) {
-		return refusal.New(refusal.MalformedRequest, "body", "the form is not text")
-	}
-	return nil
-}
-
 // explain sets the visit's notice for an error, and returns the HTTP status that goes with it.
 func (s *site) explain(v *visit, err error) int {
-	refused, ok := errors.AsType[*refusal.Error](err)
-	if !ok {
-		s.Log.ErrorContext(v.ctx, "page failed", "route", v.FullPath(), "error", err)
-		v.Notice = v.T("trouble")
-		return http.StatusServiceUnavailable
+	refused, status := s.Translate(v.Visit, err)
+	if v.Notice = v.T("trouble"); refused != nil {
+		v.Notice = v.T(refused.Code)
 	}
-	v.Notice = v.T(refused.Code)
-	if refused.RetryAfter > 0 {
-		v.Header("Retry-After", services.Seconds(refused.RetryAfter))
-	}
-	return services.StatusOf(refused.Code)
+	return status
 }
