@@ -11,6 +11,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/tallyline/tallyline/api/console"
 	"github.com/tallyline/tallyline/api/pages"
 	"github.com/tallyline/tallyline/api/rest"
 	"github.com/tallyline/tallyline/api/services"
@@ -27,6 +28,7 @@ func Router(all services.Services, trustedProxies []string) (*gin.Engine, error)
 	router.RedirectTrailingSlash = false
 	rest.Mount(router, all)
 	pages.Mount(router, all)
+	console.Mount(router, all)
 	return router, router.SetTrustedProxies(trustedProxies)
 }
 

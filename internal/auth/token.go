@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -20,10 +21,12 @@ const (
 	ForAPI Audience = "tallyline-api"
 	// ForPages tokens are the cookies of the payer's pages.
 	ForPages Audience = "tallyline-pages"
+	// ForConsole tokens are the cookies of the console.
+	ForConsole Audience = "tallyline-console"
 )
 
-// pageSessionLifetime is short, because checkout may be on a shared computer.
-const pageSessionLifetime = 30 * time.Minute
+// A payer's session is short, because checkout may be on a shared computer. An operator's lasts a shift.
+var sessionLifetimes = map[Audience]time.Duration{ForPages: 30 * time.Minute, ForConsole: 8 * time.Hour}
 
 // Token is the answer to a login.
 type Token struct {
@@ -52,13 +55,10 @@ func (d *Directory) IssueThrough(platform, payer Principal) (Token, error) {
 }
 
 func (d *Directory) issue(p Principal, audience Audience, platformVersion int) (Token, error) {
-	now, lifetime := time.Now(), d.TokenLifetime
-	if audience == ForPages {
-		lifetime = pageSessionLifetime
-	}
+	now, lifetime := time.Now(), cmp.Or(sessionLifetimes[audience], d.TokenLifetime)
 	signed, err := jwt.NewWithClaims(jwt.SigningMethodHS256, claims{
 		RegisteredClaims: jwt.RegisteredClaims{
-			Issuer: d.Issuer, Subject: string(p.ID), Audience: jwt.ClaimStrings{string(audience)},
+			ID: id.Unique(), Issuer: d.Issuer, Subject: string(p.ID), Audience: jwt.ClaimStrings{string(audience)},
 			IssuedAt: jwt.NewNumericDate(now), ExpiresAt: jwt.NewNumericDate(now.Add(lifetime)),
 		},
 		SecretVersion: p.SecretVersion, PlatformVersion: platformVersion,
@@ -79,6 +79,9 @@ func (d *Directory) Authenticate(ctx context.Context, credential secret.Text, au
 			var platform Principal
 			platform, err = d.Get(ctx, p.Platform)
 			current = current && token.PlatformVersion == platform.SecretVersion
+		}
+		if err == nil && current && audience == ForConsole {
+			current, err = d.stillLoggedIn(ctx, token)
 		}
 	}
 	if refusal.Is(err, refusal.NotFound) || (err == nil && (p.ID == "" || p.Disabled || !current)) {

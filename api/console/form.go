@@ -1,0 +1,88 @@
+package console
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"reflect"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/tallyline/tallyline/internal/money"
+	"github.com/tallyline/tallyline/internal/refusal"
+)
+
+// form reads typed values, and keeps the first fault.
+type form struct {
+	v     *visit
+	fault error
+}
+
+func (f *form) refuse(name, format string, args ...any) {
+	f.fault = cmp.Or(f.fault, refusal.Invalid(name, format, args...))
+}
+
+func (f *form) text(name string) string {
+	return strings.TrimSpace(f.v.Field(name))
+}
+
+func (f *form) required(name string) string {
+	if f.text(name) == "" {
+		f.refuse(name, "must not be empty")
+	}
+	return f.text(name)
+}
+
+// number is nil for a field that was left empty.
+func (f *form) number(name string) *int {
+	if f.text(name) == "" {
+		return nil
+	}
+	number, err := strconv.Atoi(f.text(name))
+	if err != nil {
+		f.refuse(name, "must be a whole number")
+	}
+	return &number
+}
+
+// A comma counts only between thousands, so that "12,50" is refused and not read as 1250.
+var amountPattern = regexp.MustCompile(`^(\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d+)?$`)
+
+// amount reads major units.
+func (f *form) amount(name string, currency money.Currency) money.Minor {
+	amount, err := currency.Parse(strings.ReplaceAll(f.text(name), ",", ""))
+	if !currency.Known() {
+		f.refuse("currency", "must be an ISO 4217 code such as KRW")
+	} else if err != nil || !amountPattern.MatchString(f.text(name)) {
+		f.refuse(name, "must be an amount of %s such as %s", currency, major(12900, currency))
+	}
+	return amount
+}
+
+// positive is amount where zero would mean "all of it" to the service.
+func (f *form) positive(name string, currency money.Currency) money.Minor {
+	amount := f.amount(name, currency)
+	if amount < 1 {
+		f.refuse(name, "must be above zero")
+	}
+	return amount
+}
+
+// check returns the first fault, or else holds a request to the bounds that its type declares for the JSON API.
+func check[Request any](f *form, request Request) error {
+	encoded, err := json.Marshal(request)
+	if err := cmp.Or(f.fault, err); err != nil {
+		return err
+	}
+	var decoded any
+	if err := json.Unmarshal(encoded, &decoded); err != nil {
+		return err
+	}
+	if invalid, ok := errors.AsType[*huma.ErrorDetail](errors.Join(huma.NewModelValidator().Validate(reflect.TypeFor[Request](), decoded)...)); ok {
+		return refusal.Invalid(invalid.Location, "%s", invalid.Message)
+	}
+	return nil
+}

@@ -1,0 +1,37 @@
+package console
+
+import (
+	"net/url"
+	"strings"
+
+	"github.com/tallyline/tallyline/internal/id"
+	"github.com/tallyline/tallyline/ledger"
+)
+
+// pageByPrefix says where each kind of id has its page. Search leads the others to their payer's.
+var pageByPrefix = map[string]string{
+	"pi": "/movements/", "re": "/movements/", "tr": "/movements/", "po": "/movements/",
+	"mer": "/callers/", "usr": "/callers/", "par": "/callers/", "opr": "/callers/", "plt": "/callers/",
+	"evt": "/events/", "we": "/endpoints/", "al": "/search?q=", "als": "/search?q=", "man": "/search?q=",
+}
+
+// href returns the address of the page about something, or "" if it has none.
+func href(target any) string {
+	name := text(target)
+	prefix, _, _ := strings.Cut(name, "_")
+	path := pageByPrefix[prefix]
+	switch target.(type) {
+	case id.Institution:
+		path = "/institutions/"
+	case ledger.Account:
+		path = "/accounts/"
+	case ledger.Seq:
+		path = "/journal/"
+	case ledger.Key:
+		path = "/search?q="
+	}
+	if path == "" || name == "" {
+		return ""
+	}
+	return root + path + url.PathEscape(name)
+}

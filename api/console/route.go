@@ -1,0 +1,94 @@
+package console
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/tallyline/tallyline/api/services"
+	"github.com/tallyline/tallyline/internal/auth"
+	"github.com/tallyline/tallyline/internal/refusal"
+)
+
+const maxFormBytes = 64 << 10
+
+type handler func(*visit) error
+
+// limits bound a request.
+type limits struct {
+	bytes int64
+	time  time.Duration
+}
+
+var ordinary = limits{maxFormBytes, services.RequestTimeout}
+
+func (s *console) get(path string, access auth.Access, handle handler) {
+	s.private(http.MethodGet, path, access, ordinary, handle)
+}
+
+// post adds a form's action. If that is refused, form shows the page again, with the reason.
+func (s *console) post(path string, access auth.Access, act, form handler) {
+	s.private(http.MethodPost, path, access, ordinary, s.orElse(act, form))
+}
+
+func (s *console) orElse(act, form handler) handler {
+	return func(v *visit) error {
+		err := act(v)
+		if _, refused := errors.AsType[*refusal.Error](err); !refused {
+			return err
+		}
+		s.explain(v, err)
+		return form(v)
+	}
+}
+
+// private adds a route that needs a login. Every such route goes through it, so none can forget the role or the form's token.
+func (s *console) private(method, path string, access auth.Access, within limits, handle handler) {
+	s.routes.Handle(method, path, s.serve(within.time, func(v *visit) error {
+		session := s.Session(v.Visit)
+		caller, err := s.Gate.Admit(v.Ctx, session, auth.ForConsole, access)
+		v.Actor.ID = caller.ID
+		if refusal.Is(err, refusal.Unauthenticated) {
+			if session != "" || method != http.MethodGet {
+				s.Note(v.Visit, err)
+			}
+			return v.SeeOther(loginPath + "?next=" + url.QueryEscape(v.Address()))
+		}
+		v.Caller, v.Token = caller, s.formToken(session)
+		if err != nil {
+			return err
+		}
+		if err := v.Screen(within.bytes); err != nil {
+			return err
+		}
+		if method == http.MethodPost && !v.carriesToken() {
+			return refusal.New(refusal.Forbidden, "", "the form is not from this session; load the page again")
+		}
+		return handle(v)
+	}))
+}
+
+func (s *console) serve(timeout time.Duration, handle handler) gin.HandlerFunc {
+	return func(c *gin.Context) {
+		begun, end := s.Begin(c, timeout)
+		defer end()
+		v := newVisit(begun)
+		if err := handle(v); err != nil {
+			s.explain(v, err)
+			if v.show("error", http.StatusText(v.status)) != nil {
+				c.Status(http.StatusInternalServerError)
+			}
+		}
+	}
+}
+
+// explain audits an error, and has the next page that is shown say why.
+func (s *console) explain(v *visit, err error) {
+	s.Note(v.Visit, err)
+	var refused *refusal.Error
+	refused, v.status = s.Translate(v.Visit, err)
+	v.Problem = describe(refused, v.Request.Method == http.MethodPost)
+}
