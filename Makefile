@@ -3,7 +3,7 @@ DATA ?= .sandbox
 PORT ?= 8400
 BENCH ?=
 
-.PHONY: build dev test lint bench deps clean
+.PHONY: build dev day test lint bench deps clean
 
 build: deps
 	@test -x bin/tallyline-sandbox || echo "The first build compiles the Temporal server, and takes about five minutes on two cores. Later builds take seconds."
@@ -11,6 +11,11 @@ build: deps
 
 dev: build
 	@exec bin/tallyline-sandbox --data "$(DATA)" --port $(PORT) --demo
+
+# Run it beside `make dev`.
+day:
+	@test -x bin/tallyline-sandbox || { echo "Start the sandbox first, with make dev."; exit 1; }
+	@bin/tallyline-sandbox day --data "$(DATA)"
 
 # One package at a time: several start a PostgreSQL of their own, and some measure time-outs.
 test: build

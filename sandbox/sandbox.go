@@ -66,10 +66,7 @@ func (o Options) Run(ctx context.Context) error {
 			cleanup()
 		}
 	}()
-	for _, step := range []struct {
-		doing string
-		run   func(context.Context) error
-	}{
+	err := runSteps(ctx, []step{
 		{"Opening " + o.Data, s.prepare},
 		{"Starting PostgreSQL", s.startPostgres},
 		{"Starting the simulated banks", s.startBanks},
@@ -77,13 +74,9 @@ func (o Options) Run(ctx context.Context) error {
 		{"Starting tallyline serve", s.startServe},
 		{"Loading the demo data", s.seed},
 		{"Starting the demo shop", s.startShop},
-	} {
-		fmt.Println(step.doing + "…")
-		if err := step.run(ctx); ctx.Err() != nil {
-			return nil
-		} else if err != nil {
-			return err
-		}
+	})
+	if err != nil || ctx.Err() != nil {
+		return err
 	}
 	if o.Demo {
 		if err := s.demonstrate(ctx); err != nil && ctx.Err() == nil {
@@ -96,6 +89,24 @@ func (o Options) Run(ctx context.Context) error {
 	s.printWelcome()
 	<-ctx.Done()
 	fmt.Println("Stopping…")
+	return nil
+}
+
+type step struct {
+	doing string
+	run   func(context.Context) error
+}
+
+// runSteps says what it does. An interrupt ends it without an error.
+func runSteps(ctx context.Context, steps []step) error {
+	for _, step := range steps {
+		fmt.Println(step.doing + "…")
+		if err := step.run(ctx); ctx.Err() != nil {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
@@ -149,7 +160,7 @@ func (s *sandbox) startPostgres(ctx context.Context) (err error) {
 	}
 	s.onExit(s.cluster.Stop)
 	s.manifest = manifest.Manifest{
-		APIURL: s.url(apiPort), ShopURL: s.url(shopPort), BankURL: s.url(controlPort), TemporalUIURL: s.url(temporalUIPort),
+		APIURL: s.url(apiPort), ConsoleURL: s.url(apiPort) + "/console", ShopURL: s.url(shopPort), BankURL: s.url(controlPort), TemporalUIURL: s.url(temporalUIPort),
 		TemporalAddress: s.address(temporalPort), TemporalNamespace: namespace,
 		DatabaseURL: s.cluster.URL(databaseName), ServePIDFile: s.path("serve.pid"), ServeEnv: s.serveEnv(),
 	}
@@ -174,7 +185,7 @@ func (s *sandbox) startBanks(ctx context.Context) error {
 		s.manifest.BankWebhookSecrets[profile.ID] = opened.WebhookSecret
 		s.onExit(func() { _ = opened.Close() }) // All that it acknowledged is on disk already.
 	}
-	return s.serveHTTP(ctx, s.address(controlPort), bank.Control(s.banks))
+	return s.serveHTTP(ctx, s.address(controlPort), addReceivers(bank.Control(s.banks)))
 }
 
 func (s *sandbox) serveHTTP(ctx context.Context, address string, handler http.Handler) error {

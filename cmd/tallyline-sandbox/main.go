@@ -15,6 +15,7 @@ import (
 
 type cli struct {
 	Up       sandbox.Options        `cmd:"" default:"withargs" help:"Start the sandbox. This is the default."`
+	Day      sandbox.DayOptions     `cmd:"" help:"Fill a running sandbox with a day of business, faults included, through the API."`
 	Temporal temporalserver.Options `cmd:"" hidden:""`
 }
 
