@@ -16,6 +16,7 @@ import (
 	"github.com/tallyline/tallyline/internal/reconcile"
 	"github.com/tallyline/tallyline/internal/refusal"
 	"github.com/tallyline/tallyline/internal/secret"
+	"github.com/tallyline/tallyline/internal/vitals"
 )
 
 // NoSuchMovement is the type of the one activity error that ends a workflow.
@@ -29,6 +30,7 @@ type Activities struct {
 	Keys       *secret.Keyring
 	Interbank  *interbank.Service
 	Reconciler *reconcile.Service
+	Sends      vitals.Meter
 }
 
 // Result is what every activity returns. It enters the history, so it never carries a permission.

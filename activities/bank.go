@@ -46,10 +46,12 @@ func (a *Activities) SendOnce(ctx context.Context, movementID id.Movement, route
 	if !opened.Permitted {
 		return resultOf(m, err)
 	}
+	began := time.Now()
 	evidence := permit.Send(ctx, m.Attempt(), provider.Party{
 		AccountNumber: access.AccountNumber, Token: access.Token, Holder: access.Holder, MustConfirm: route.Step.NeedsConsent() && m.Approval == movement.ByBank,
 		Authorization: authorizationOf(m),
 	})
+	a.Sends.Count(evidence, time.Since(began))
 	if route.Step.NeedsConsent() {
 		a.noteConsent(ctx, access, evidence)
 	}

@@ -84,12 +84,12 @@ func (s *sandbox) printWelcome() {
 	fmt.Printf(`
 The sandbox is ready. Ctrl-C stops it.
 
+  Console       %[14]s  (log in as %[9]s with %[10]s; "make day" fills it)
   Demo shop     %[1]s  (log in as %[2]s with %[3]s)
   API           %[4]s  (OpenAPI at /openapi.json)
   Temporal UI   %[5]s
   Bank's books  %[6]s/control/accounts/ok
   Merchant      %[7]s  key %[8]s
-  Operator      %[9]s  password %[10]s
   The rest      %[11]s
 
 Make a payment. Paste it twice, and it is still one:
@@ -100,7 +100,7 @@ Make a payment. Paste it twice, and it is still one:
     -d '%[13]s'
 
 `, m.ShopURL, m.Payer.Username, m.Payer.Password, m.APIURL, m.TemporalUIURL, m.BankURL, m.Merchants[0].ID, m.Merchants[0].APIKey,
-		m.Operators[0].Username, m.Operators[0].Password, s.path(manifest.FileName), request.OrderRef, body)
+		m.Operators[0].Username, m.Operators[0].Password, s.path(manifest.FileName), request.OrderRef, body, m.ConsoleURL)
 	s.printInterbankMessage()
 }
 

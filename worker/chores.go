@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/tallyline/tallyline/internal/digest"
 	"github.com/tallyline/tallyline/internal/id"
 )
 
@@ -18,7 +19,7 @@ type chore struct {
 }
 
 func (w *Worker) chores() []chore {
-	links := w.Activities.Links
+	links, summaries := w.Activities.Links, digest.Digest{DB: w.Directory.DB}
 	return []chore{
 		{"apply banks' webhooks", 100 * time.Millisecond, func(ctx context.Context) error {
 			return w.Inbox.ApplyDue(ctx, func(changed id.Movement) { w.Launcher.Nudge(ctx, changed) })
@@ -32,6 +33,9 @@ func (w *Worker) chores() []chore {
 		{"reconcile after outages", 2 * time.Second, w.Activities.Reconciler.StartAfterOutages},
 		{"review settled doubts", 2 * time.Second, w.Activities.Reconciler.ReviewSettledDoubts},
 		{"forget old nonces", time.Minute, w.Activities.Interbank.Participants.ForgetOldNonces},
+		{"follow the writer", time.Second, summaries.Follow},
+		{"report the banks' vitals", time.Second, func(ctx context.Context) error { return w.Activities.Sends.Report(ctx, summaries.DB) }},
+		{"forget old periods", time.Minute, summaries.ForgetOldPeriods},
 		{"forget old link sessions", time.Minute, links.ForgetOldSessions},
 		{"forget old login failures", time.Minute, w.Directory.ForgetOldFailures},
 	}
