@@ -1,0 +1,113 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tallyline/tallyline/api"
+	"github.com/tallyline/tallyline/api/services"
+	"github.com/tallyline/tallyline/sandbox/client"
+)
+
+const (
+	fewPayments, manyPayments = 1_000, 1_000_000
+	loadsOfEachPage           = 41
+)
+
+// consolePages has every page, and the filters that take another way through the data. The ids are those
+// of console.sql: the oldest rows, which both databases have.
+func consolePages() map[string][]string {
+	const paid, refunded, doubtful = "pi_00000000000000000000000014", "pi_00000000000000000000000061", "pi_00000000000000000000000001"
+	days := "from=" + time.Now().AddDate(0, 0, -20).Format(time.DateOnly) + "&to=" + time.Now().AddDate(0, 0, -10).Format(time.DateOnly)
+	return map[string][]string{
+		"": {"", "?window=hour", "?window=month"},
+		"/search": {
+			"/search?q=order-20", "/search?q=order-", "/search?q=" + paid, "/search?q=00000000000000000000000014", "/search?q=nothing",
+		},
+		"/payments": {
+			"/payments", "/payments?status=FAILED", "/payments?status=REFUNDED", "/payments?institution=cedar&currency=KRW", "/payments?" + days,
+			"/payments?owner=mer_1", "/payments?owner=mer_1&institution=cedar",
+		},
+		"/refunds": {"/refunds"}, "/transfers": {"/transfers"}, "/payouts": {"/payouts"}, "/movements": {"/movements?status=UNKNOWN"},
+		"/movements/:id": {"/movements/" + refunded, "/movements/" + doubtful}, "/movements/:id/refund": {"/movements/" + paid + "/refund"},
+		"/webhooks": {"/webhooks", "/webhooks?state=PENDING"}, "/events/:id": {"/events/evt_" + paid[3:]}, "/endpoints/:id": {"/endpoints/we_1"},
+		"/accounts": {"/accounts", "/accounts?prefix=transit:"}, "/accounts/:id": {"/accounts/bank:aspen:KRW", "/accounts/merchant:mer_1:KRW?" + days},
+		"/journal": {"/journal", "/journal?" + days}, "/journal/:id": {"/journal/40"},
+		"/institutions": {"/institutions"}, "/institutions/:id": {"/institutions/aspen"},
+		"/merchants": {"/merchants"}, "/payers": {"/payers"}, "/participants": {"/participants"}, "/platforms": {"/platforms"}, "/operators": {"/operators"},
+		"/callers/:id": {"/callers/mer_1", "/callers/usr_1"}, "/codes": {"/codes"}, "/audit": {"/audit", "/audit?subject=mer_1"}, "/login": {"/login"},
+	}
+}
+
+// pagesToTime fails if the server has a page that the benchmark does not know.
+func pagesToTime() (paths []string, err error) {
+	router, err := api.Router(services.Services{}, nil)
+	if err != nil {
+		return nil, err
+	}
+	pages := consolePages()
+	for _, route := range router.Routes() {
+		name, inConsole := strings.CutPrefix(route.Path, "/console")
+		if !inConsole || route.Method != http.MethodGet || name == "/" || strings.HasPrefix(name, "/console.") {
+			continue
+		}
+		if pages[name] == nil {
+			return nil, fmt.Errorf("%s is not timed", route.Path)
+		}
+		paths = append(paths, pages[name]...)
+	}
+	slices.Sort(paths)
+	return paths, nil
+}
+
+func (b *bench) compareConsole(ctx context.Context) (err error) {
+	paths, err := pagesToTime()
+	if err != nil {
+		return err
+	}
+	fmt.Println("\nStoring a thousand and a million payments for the console, which takes a few minutes…")
+	var consoles [2]*storedConsole
+	for i, payments := range []int{fewPayments, manyPayments} {
+		if consoles[i], err = b.startConsole(ctx, payments); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, consoles[i].stop()) }()
+	}
+	fmt.Printf("%-66s %12s %12s %10s\n", "Console pages, p50 ms", "a thousand", "a million", "p50 ratio")
+	var worst, slowest float64
+	for _, path := range paths {
+		var measured [2]measurement
+		// In turns, so that a machine that speeds up or slows down favours neither.
+		for turn := range 2 * loadsOfEachPage {
+			began := time.Now()
+			if err := consoles[turn%2].load(ctx, path); err != nil {
+				return fmt.Errorf("%s: %w", path, err)
+			}
+			measured[turn%2].times = append(measured[turn%2].times, time.Since(began))
+		}
+		few, many := measured[0].milliseconds(50), measured[1].milliseconds(50)
+		worst, slowest = max(worst, many/few), max(slowest, many)
+		fmt.Printf("  %-64.64s %12.2f %12.2f %9.2f×\n", "/console"+path, few, many, many/few)
+	}
+	fmt.Printf("  %d pages; the highest ratio is %.2f× (the goal is 3× at most), and the slowest takes %.1f ms\n", len(paths), worst, slowest)
+	return nil
+}
+
+// load follows a search to its page, as a browser would.
+func (c *storedConsole) load(ctx context.Context, path string) error {
+	response, err := c.Do(ctx, client.Request{Path: "/console" + path, Header: c.session})
+	switch {
+	case err != nil:
+		return err
+	case response.Status == http.StatusSeeOther && strings.HasPrefix(path, "/search"):
+		return c.load(ctx, strings.TrimPrefix(response.Header.Get("Location"), "/console"))
+	case response.Status != http.StatusOK:
+		return fmt.Errorf("HTTP status %d", response.Status)
+	}
+	return nil
+}
