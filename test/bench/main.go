@@ -21,7 +21,7 @@ import (
 type options struct {
 	Duration time.Duration `default:"20s" help:"How long each load runs."`
 	Clients  int           `default:"32" help:"Concurrent clients of each workflow load."`
-	Only     []string      `default:"workflows,latency,isolation,ledger,reads,interbank,reconciliation" enum:"workflows,latency,isolation,ledger,reads,interbank,reconciliation" help:"The parts to run."`
+	Only     []string      `default:"workflows,latency,isolation,ledger,reads,interbank,reconciliation,console" enum:"workflows,latency,isolation,ledger,reads,interbank,reconciliation,console" help:"The parts to run."`
 }
 
 type bench struct {
@@ -66,6 +66,7 @@ func run(flags options) (err error) {
 		{"reads", b.compareReads},
 		{"interbank", b.measureInterbank},
 		{"reconciliation", b.compareReconciliation},
+		{"console", b.compareConsole},
 	} {
 		if slices.Contains(b.Only, part.name) {
 			if err := part.run(ctx); err != nil {
