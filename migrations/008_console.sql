@@ -19,6 +19,7 @@ INSERT INTO digest_position DEFAULT VALUES;
 -- Each movement as the totals count it. The indexes that operators need are here, where they delay no payment.
 CREATE TABLE digest_movements (
     id             identifier PRIMARY KEY,
+    owner_id       identifier NOT NULL,
     kind           identifier NOT NULL,
     status         identifier NOT NULL,
     institution_id identifier NOT NULL,
@@ -29,6 +30,7 @@ CREATE TABLE digest_movements (
     order_text     identifier
 );
 CREATE INDEX digest_movements_by_group ON digest_movements (kind, status, institution_id, currency, created_at, id);
+CREATE INDEX digest_movements_by_owner ON digest_movements (owner_id, kind, status, institution_id, currency, created_at, id);
 CREATE INDEX digest_movements_by_order ON digest_movements (order_text) WHERE order_text IS NOT NULL;
 
 CREATE TABLE digest_totals (

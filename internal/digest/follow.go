@@ -27,7 +27,7 @@ const isBehind = `
 const followMovements = `
 	WITH changed AS (
 		SELECT m.* FROM digest_position p, LATERAL (
-			SELECT id, kind, status, institution_id, currency, coalesce(nullif(captured_minor, 0), amount_minor) AS amount_minor, created_at,
+			SELECT id, owner_id, kind, status, institution_id, currency, coalesce(nullif(captured_minor, 0), amount_minor) AS amount_minor, created_at,
 			       CASE WHEN kind = 'payment_intent' THEN lower(normalize(order_ref, NFC)) END AS order_text, updated_at
 			FROM movements WHERE (updated_at, id) > (p.changed_at, p.movement_id) ORDER BY updated_at, id LIMIT $1) m
 		WHERE p.only_row
@@ -37,7 +37,7 @@ const followMovements = `
 		SELECT was.* FROM changed c, LATERAL (
 			SELECT kind, status, institution_id, currency, created_at, -1, -amount_minor FROM digest_movements WHERE id = c.id LIMIT 1) was
 	), listed AS (
-		INSERT INTO digest_movements SELECT id, kind, status, institution_id, currency, amount_minor, created_at, order_text FROM changed
+		INSERT INTO digest_movements SELECT id, owner_id, kind, status, institution_id, currency, amount_minor, created_at, order_text FROM changed
 		ON CONFLICT (id) DO UPDATE SET status = excluded.status, institution_id = excluded.institution_id, amount_minor = excluded.amount_minor
 	), totals AS (
 		INSERT INTO digest_totals AS t

@@ -67,21 +67,16 @@ func (d Digest) List(ctx context.Context, f Filter, request page.Request) (page.
 		before = time.UnixMicro(min(max(micros, 0), before.UnixMicro()))
 	}
 	args := []any{f.Kind, f.Status, f.Institution, f.Currency, f.From, before, last, request.Limit + 1}
-	groups, members := `kind, status, institution_id, currency`, `digest_movements WHERE `+inGroup
+	members := inGroup
 	if f.Owner != "" {
-		// The API's index serves an owner's list.
-		groups, args = `DISTINCT kind, status`, append(args, f.Owner)
-		members = `movements WHERE owner_id = $9 AND kind = g.kind COLLATE "default" AND status = g.status COLLATE "default"
-			AND $3 IN ('', institution_id) AND $4 IN ('', currency)`
+		members, args = members+` AND owner_id = $9`, append(args, f.Owner)
 	}
 	rows, _ := d.DB.Query(ctx, `
 		WITH found AS (
-			SELECT id FROM (
-				SELECT `+groups+` FROM digest_totals
-				WHERE movements > 0 AND $1 IN ('', kind) AND $2 IN ('', status) AND $3 IN ('', institution_id) AND $4 IN ('', currency)
-			) g, LATERAL (
-				SELECT id, created_at FROM `+members+` AND created_at >= $5 AND (created_at, id) < ($6, $7)
+			SELECT id FROM digest_totals g, LATERAL (
+				SELECT id, created_at FROM digest_movements WHERE `+members+` AND created_at >= $5 AND (created_at, id) < ($6, $7)
 				ORDER BY created_at DESC, id DESC LIMIT $8) newest
+			WHERE movements > 0 AND $1 IN ('', kind) AND $2 IN ('', status) AND $3 IN ('', institution_id) AND $4 IN ('', currency)
 			ORDER BY created_at DESC, id DESC LIMIT $8)`+selectRows+`ORDER BY created_at DESC, id DESC`, args...)
 	found, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Row])
 	return page.Cut(found, request.Limit, func(r Row) string {

@@ -31,7 +31,7 @@ func consolePages() map[string][]string {
 		},
 		"/payments": {
 			"/payments", "/payments?status=FAILED", "/payments?status=REFUNDED", "/payments?institution=cedar&currency=KRW", "/payments?" + days,
-			"/payments?owner=mer_1", "/payments?owner=mer_1&institution=cedar",
+			"/payments?owner=mer_1", "/payments?owner=mer_1&institution=cedar", "/payments?owner=usr_1",
 		},
 		"/refunds": {"/refunds"}, "/transfers": {"/transfers"}, "/payouts": {"/payouts"}, "/movements": {"/movements?status=UNKNOWN"},
 		"/movements/:id": {"/movements/" + refunded, "/movements/" + doubtful}, "/movements/:id/refund": {"/movements/" + paid + "/refund"},
