@@ -49,6 +49,7 @@ func (o DayOptions) Run(ctx context.Context) (err error) {
 	err = runSteps(ctx, []step{
 		{"Opening three shops, and linking their customers' accounts", d.open},
 		{fmt.Sprintf("Taking %d orders over %s, while one bank slows down and another loses replies", o.Orders, o.Over), d.trade},
+		{"Settling between the participant banks", d.settle},
 		{"Having a bank contradict itself", d.contradict},
 		{"Paying the shops out", d.payOut},
 	})

@@ -83,7 +83,7 @@ func (s *console) amendTerms(v *visit, merchant auth.Principal) error {
 	if number := f.text("account_number"); number != "" {
 		amendment.PayoutAccount = &payee.BankAccount{Institution: id.Institution(f.text("institution")), Number: secret.Text(number)}
 	}
-	if err := check(f, amendment); err != nil {
+	if err := validate(f, amendment); err != nil {
 		return err
 	}
 	agreed, err := s.Payouts.Terms.List(v.Ctx, merchant.ID)

@@ -71,6 +71,9 @@ type callerPage struct {
 	Editing terms.Terms
 	Banks   provider.Listings
 
+	// A participant's.
+	Settlement *settlement
+
 	// A payer's.
 	Links            []accountlink.Link
 	Mandates         []mandate.Mandate
@@ -94,6 +97,8 @@ func (s *console) showCaller(v *visit, target auth.Principal) (err error) {
 		err = s.addTerms(v, &p)
 	case auth.Payer:
 		err = s.addConsents(v, &p)
+	case auth.Participant:
+		err = s.addSettlement(v, &p)
 	}
 	if err != nil {
 		return err
@@ -123,5 +128,15 @@ func (s *console) addConsents(v *visit, p *callerPage) (err error) {
 	}
 	mandates, err := mandate.List(v.Ctx, s.DB, p.Principal, page.Request{Limit: 500})
 	p.Mandates = mandates.Data
+	return err
+}
+
+func (s *console) addSettlement(v *visit, p *callerPage) error {
+	entry, err := s.Participants.Get(v.Ctx, string(p.ID))
+	if err != nil {
+		return err
+	}
+	accounts, err := s.Participants.Accounts(v.Ctx, p.ID)
+	p.Settlement, v.Directory = &settlement{entry, accounts}, append(v.Directory, entry)
 	return err
 }

@@ -1,6 +1,10 @@
 package console
 
 import (
+	"maps"
+	"slices"
+
+	"github.com/tallyline/tallyline/internal/iso20022"
 	"github.com/tallyline/tallyline/internal/movement"
 )
 
@@ -73,6 +77,15 @@ var dictionary = []codeGroup{
 		{"CONTRADICTS_EARLIER_ANSWER", "bad", "The bank denies a request that it had acknowledged."},
 		{"CONTRADICTS_FINAL_STATUS", "bad", "It contradicts a final status, which stands."},
 	}},
+	{"interbank", "Statuses of an interbank transaction", []code{
+		{"RCVD", "", "The message has arrived."},
+		{"ACTC", "", "It has passed the schema, and both banks are known."},
+		{"PDNG", "busy", "It is recorded, and its amount is held on the sender's account."},
+		{"ACSP", "busy", "The money has moved, in a commit that may not be durable yet."},
+		{"ACCC", "good", "Settled, and final."},
+		{"RJCT", "bad", "Rejected, and final. Nothing moved."},
+	}},
+	{"reason", "ISO 20022 reasons", isoReasons()},
 	{"delivery", "States of a webhook", []code{
 		{"PENDING", "busy", "It is tried for three days, at growing intervals."},
 		{"DELIVERED", "good", "The endpoint answered 2xx."},
@@ -89,6 +102,13 @@ var dictionary = []codeGroup{
 func failureCodes() (codes []code) {
 	for _, failure := range movement.FailureCodes() {
 		codes = append(codes, code{string(failure), "bad", failure.Message()})
+	}
+	return codes
+}
+
+func isoReasons() (codes []code) {
+	for _, reason := range slices.Sorted(maps.Keys(iso20022.Meanings)) {
+		codes = append(codes, code{string(reason), "bad", iso20022.Meanings[reason]})
 	}
 	return codes
 }

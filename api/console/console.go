@@ -24,10 +24,11 @@ var files embed.FS
 
 // Who may use a route. They match the JSON API's.
 var (
-	viewers   = auth.Operators(auth.RoleViewer)
-	operators = auth.Operators(auth.RoleOperator)
-	admins    = auth.Operators(auth.RoleAdmin)
-	everyone  = auth.Operators(auth.RoleViewer, auth.Participant)
+	viewers      = auth.Operators(auth.RoleViewer)
+	operators    = auth.Operators(auth.RoleOperator)
+	admins       = auth.Operators(auth.RoleAdmin)
+	everyone     = auth.Operators(auth.RoleViewer, auth.Participant)
+	participants = auth.Only(auth.Participant)
 )
 
 type console struct {
@@ -50,10 +51,11 @@ func Mount(router *gin.Engine, all services.Services) {
 	s.routes.GET("/", func(c *gin.Context) { c.Redirect(http.StatusSeeOther, root) })
 	s.sessionRoutes()
 	s.get("", everyone, s.showHome)
-	s.get("/search", viewers, s.search)
+	s.get("/search", everyone, s.search)
 	s.movementRoutes()
 	s.webhookRoutes()
 	s.ledgerRoutes()
+	s.interbankRoutes()
 	s.institutionRoutes()
 	s.callerRoutes()
 	s.get("/codes", everyone, showCodes)

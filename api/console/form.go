@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -34,6 +35,25 @@ func (f *form) required(name string) string {
 		f.refuse(name, "must not be empty")
 	}
 	return f.text(name)
+}
+
+func (f *form) within(name string, maxRunes int) string {
+	if utf8.RuneCountInString(f.text(name)) > maxRunes {
+		f.refuse(name, "may have %d characters at most", maxRunes)
+	}
+	return f.text(name)
+}
+
+// key is what the form was given when it was shown, so that sending it twice acts once.
+func (f *form) key() string {
+	f.required("key")
+	return f.within("key", 35)
+}
+
+// money reads the fields "amount" and "currency".
+func (f *form) money() money.Amount {
+	currency := money.Currency(strings.ToUpper(f.text("currency")))
+	return money.Amount{Minor: f.positive("amount", currency), Currency: currency}
 }
 
 // number is nil for a field that was left empty.
@@ -71,8 +91,8 @@ func (f *form) positive(name string, currency money.Currency) money.Minor {
 	return amount
 }
 
-// check returns the first fault, or else holds a request to the bounds that its type declares for the JSON API.
-func check[Request any](f *form, request Request) error {
+// validate returns the first fault, or else holds a request to the bounds that its type declares for the JSON API.
+func validate[Request any](f *form, request Request) error {
 	encoded, err := json.Marshal(request)
 	if err := cmp.Or(f.fault, err); err != nil {
 		return err

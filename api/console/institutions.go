@@ -95,7 +95,7 @@ func (s *console) changeSettings(v *visit) error {
 	if v.Request.PostForm.Has("maintenance") {
 		change.Maintenance = new(f.windows("maintenance"))
 	}
-	if err := check(f, change); err != nil {
+	if err := validate(f, change); err != nil {
 		return err
 	}
 	if _, err := s.Banks.Change(v.Ctx, v.Actor, institution, change); err != nil {

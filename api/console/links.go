@@ -8,10 +8,11 @@ import (
 	"github.com/tallyline/tallyline/ledger"
 )
 
-// pageByPrefix says where each kind of id has its page. Search leads the others to their payer's.
+// pageByPrefix says where each kind of id has its page. Search leads one that has none to its payer's, or its posting's.
 var pageByPrefix = map[string]string{
 	"pi": "/movements/", "re": "/movements/", "tr": "/movements/", "po": "/movements/",
 	"mer": "/callers/", "usr": "/callers/", "par": "/callers/", "opr": "/callers/", "plt": "/callers/",
+	"ib": "/interbank/", "msg": "/messages/", "fnd": "/search?q=",
 	"evt": "/events/", "we": "/endpoints/", "al": "/search?q=", "als": "/search?q=", "man": "/search?q=",
 }
 

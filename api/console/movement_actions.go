@@ -13,14 +13,8 @@ import (
 	"github.com/tallyline/tallyline/internal/refusal"
 )
 
-// key is the idempotency key that the form was given when it was shown, so that sending it twice acts once.
-func (f *form) key() string {
-	const longest = 64
-	if len(f.required("key")) > longest {
-		f.refuse("key", "is too long")
-	}
-	return "console " + f.text("key")
-}
+// keyPrefix keeps our idempotency keys apart from the merchant's own.
+const keyPrefix = "console "
 
 // await gives drive a moment to bring a movement to its outcome, so that the next page can show that.
 func (s *console) await(v *visit, m movement.Movement, drive func(context.Context) bool) {
@@ -73,10 +67,10 @@ func previewRefund(v *visit, m movement.Movement) error {
 func (s *console) refund(v *visit, m movement.Movement) error {
 	f := &form{v: v}
 	request, key := readRefund(f, m), f.key()
-	if err := check(f, request); err != nil {
+	if err := validate(f, request); err != nil {
 		return err
 	}
-	made, replayed, err := s.Refunds.Create(v.Ctx, m.Owner, key, request)
+	made, replayed, err := s.Refunds.Create(v.Ctx, m.Owner, keyPrefix+key, request)
 	if !replayed || err != nil {
 		err = audited(s, v, "payment.refund", m.ID, err)
 	}
@@ -93,10 +87,10 @@ func (s *console) capture(v *visit, m movement.Movement) error {
 	if request.AmountMinor > m.Amount.Minor {
 		f.refuse("amount", "only %s was authorized", formatMoney(m.Amount.Minor, m.Amount.Currency))
 	}
-	if err := check(f, request); err != nil {
+	if err := validate(f, request); err != nil {
 		return err
 	}
-	after, replayed, err := s.Payments.Capture(v.Ctx, m.Owner, key, m.ID, request)
+	after, replayed, err := s.Payments.Capture(v.Ctx, m.Owner, keyPrefix+key, m.ID, request)
 	if !replayed || err != nil {
 		err = audited(s, v, "payment.capture", m.ID, err)
 	}

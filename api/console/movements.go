@@ -121,7 +121,7 @@ func (s *console) showMovement(v *visit) error {
 	p := movementPage{
 		Movement: m, List: movementLists[m.Kind], Next: m.Progress(time.Now()).Next, Cancelable: cancelable(m), WorkflowURL: s.workflowURL(string(m.ID)),
 	}
-	if p.Timeline, err = (timeline.Reader{DB: s.DB, Movements: s.Movements, Links: s.Links, Endpoints: s.Endpoints}).Of(v.Ctx, m); err != nil {
+	if p.Timeline, err = s.timelines().Of(v.Ctx, m); err != nil {
 		return err
 	}
 	for _, party := range slices.Compact([]id.Principal{m.Owner, m.Payer}) {
@@ -141,6 +141,10 @@ func (s *console) showMovement(v *visit) error {
 		}
 	}
 	return v.show("movement", p)
+}
+
+func (s *console) timelines() timeline.Reader {
+	return timeline.Reader{DB: s.DB, Movements: s.Movements, Links: s.Links, Endpoints: s.Endpoints}
 }
 
 func (s *console) workflowURL(workflowID string) string {

@@ -13,6 +13,7 @@ var navigation = map[auth.Kind][]entry{
 		{"Refunds", root + "/refunds"},
 		{"Transfers", root + "/transfers"},
 		{"Payouts", root + "/payouts"},
+		{"Interbank", root + "/interbank"},
 		{"Exceptions", ""},
 		{"Webhooks", root + "/webhooks"},
 		{"Ledger", ""},
@@ -28,7 +29,7 @@ var navigation = map[auth.Kind][]entry{
 		{"Codes", root + "/codes"},
 		{"Audit log", root + "/audit"},
 	},
-	auth.Participant: {{"Codes", root + "/codes"}},
+	auth.Participant: {{"Interbank", root + "/interbank"}, {"New transfer", root + "/send"}, {"Codes", root + "/codes"}},
 }
 
 // Navigation lists the pages that the visitor may see.

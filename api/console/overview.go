@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tallyline/tallyline/internal/auth"
 	"github.com/tallyline/tallyline/internal/digest"
 	"github.com/tallyline/tallyline/internal/money"
 	"github.com/tallyline/tallyline/internal/movement"
@@ -77,6 +78,9 @@ func (o overview) Calm() bool {
 }
 
 func (s *console) showHome(v *visit) error {
+	if v.Caller.Kind == auth.Participant {
+		return s.listInterbank(v)
+	}
 	o := &overview{Now: time.Now(), TemporalDown: !s.Launcher.Connected()}
 	if err := s.catchUp(v); err != nil {
 		return err

@@ -4,17 +4,19 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/tallyline/tallyline/internal/interbank"
 	"github.com/tallyline/tallyline/internal/search"
 )
 
 var pageByHit = map[search.Kind]string{
 	search.Caller: "/callers/", search.Institution: "/institutions/", search.Event: "/events/", search.Endpoint: "/endpoints/",
-	search.Account: "/accounts/", search.Posting: "/journal/",
+	search.Account: "/accounts/", search.Posting: "/journal/", search.Message: "/messages/",
 }
 
 type searchPage struct {
 	search.Results
-	Text string
+	Transactions []interbank.InterbankTransaction
+	Text         string
 }
 
 // Address is the page of a hit.
@@ -34,17 +36,41 @@ func (s *console) search(v *visit) (err error) {
 	if p.Text == "" {
 		return v.show("search", p)
 	}
-	if err := s.catchUp(v); err != nil {
+	viewer := v.viewer("")
+	if viewer == interbank.Everyone {
+		if err := s.catchUp(v); err != nil {
+			return err
+		}
+		if p.Results, err = search.Find(v.Ctx, s.DB, p.Text); err != nil {
+			return err
+		}
+	}
+	transactions, messages, err := s.Interbank.Find(v.Ctx, viewer, p.Text, search.Limit)
+	if err != nil {
 		return err
 	}
-	if p.Results, err = search.Find(v.Ctx, s.DB, p.Text); err != nil {
-		return err
+	p.Transactions = transactions
+	for _, m := range messages {
+		p.Others = append(p.Others, search.Hit{Kind: search.Message, ID: string(m.ID), Label: "message " + string(m.Type) + " " + m.MsgID})
 	}
-	switch {
-	case len(p.Movements) == 1 && len(p.Others) == 0 && !p.Partial:
-		return v.SeeOther(href(p.Movements[0].ID))
-	case len(p.Movements) == 0 && len(p.Others) == 1:
-		return v.SeeOther(p.Address(p.Others[0]))
+	if all := p.addresses(); len(all) == 1 && !p.Partial {
+		return v.SeeOther(all[0])
+	}
+	if err := s.readDirectory(v); err != nil {
+		return err
 	}
 	return v.show("search", p)
+}
+
+func (p searchPage) addresses() (all []string) {
+	for _, m := range p.Movements {
+		all = append(all, href(m.ID))
+	}
+	for _, t := range p.Transactions {
+		all = append(all, href(t.ID))
+	}
+	for _, hit := range p.Others {
+		all = append(all, p.Address(hit))
+	}
+	return all
 }

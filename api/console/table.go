@@ -33,18 +33,19 @@ func (v *visit) paging() page.Request {
 
 // serve answers with the page that the cursor names, or with the export.
 func (t table[Item]) serve(s *console, v *visit, template string, about any) error {
+	// An export reads a page too, so that a wrong filter is refused before the file has begun.
+	rows, err := t.read(v.Ctx, v.paging())
+	if err != nil {
+		return err
+	}
 	if v.Query("format") != "csv" {
-		rows, err := t.read(v.Ctx, v.paging())
-		if err != nil {
-			return err
-		}
 		return v.show(template, tablePage[Item]{rows, about})
 	}
 	if err := audited(s, v, "export", t.name, nil); err != nil {
 		return err
 	}
-	web.Export(v.Context, s.Log, t.name, func(out io.Writer, read func(page.Request) (page.List[Item], error)) error {
-		return spreadsheet.Write(out, t.heading, read, t.record)
-	}, t.read)
+	web.Download(v.Context, s.Log, web.CSV, t.name+".csv", func(ctx context.Context, out io.Writer) error {
+		return spreadsheet.Write(out, t.heading, func(request page.Request) (page.List[Item], error) { return t.read(ctx, request) }, t.record)
+	})
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"html/template"
+	"reflect"
 	"strconv"
 	"strings"
 	"unicode"
@@ -34,9 +35,10 @@ var assetVersion = func() string {
 	return hex.EncodeToString(hash.Sum(nil)[:6])
 }()
 
+// text looks through a pointer, as a template does when it prints one.
 func text(value any) string {
-	if pointer, ok := value.(*string); ok && pointer != nil {
-		return *pointer
+	if pointer := reflect.ValueOf(value); pointer.Kind() == reflect.Pointer && !pointer.IsNil() {
+		value = pointer.Elem().Interface()
 	}
 	return fmt.Sprint(value)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tallyline/tallyline/api/web"
 	"github.com/tallyline/tallyline/internal/auth"
+	"github.com/tallyline/tallyline/internal/participant"
 	"github.com/tallyline/tallyline/internal/refusal"
 )
 
@@ -25,6 +26,8 @@ type visit struct {
 	Problem string
 	// Behind says that lists and totals lack the latest changes.
 	Behind bool
+	// Directory is read for the pages that name participants.
+	Directory []participant.Participant
 	// Title and Section are set by the page's template.
 	Title, Section string
 }

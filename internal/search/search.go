@@ -28,6 +28,7 @@ const (
 	Endpoint    Kind = "endpoint"
 	Account     Kind = "account"
 	Posting     Kind = "posting"
+	Message     Kind = "message"
 )
 
 // Hit is something other than a movement.
@@ -57,7 +58,7 @@ const findOthers = `
 	UNION SELECT 'event', id, 'event ' || (body::json ->> 'type') FROM events WHERE id = $2
 	UNION SELECT 'endpoint', id, 'webhook endpoint ' || url FROM webhook_endpoints WHERE id = $2 AND deleted_at IS NULL
 	UNION SELECT 'account', account, 'ledger account' FROM balances WHERE account = $1
-	UNION SELECT 'posting', seq::text, 'posting ' || key FROM postings WHERE key = $1
+	UNION SELECT 'posting', seq::text, 'posting ' || key FROM postings WHERE key IN ($1, substring($2 FROM '^fnd_.*') || '/settle')
 	UNION SELECT 'posting', seq::text, 'posting ' || key FROM postings WHERE seq = substring($2 FROM '^bt_([0-9]{1,18})_[0-9]+$')::bigint
 	ORDER BY 1, 3`
 

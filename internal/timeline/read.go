@@ -10,6 +10,7 @@ import (
 	"github.com/tallyline/tallyline/internal/approval"
 	"github.com/tallyline/tallyline/internal/audit"
 	"github.com/tallyline/tallyline/internal/digest"
+	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/journal"
 	"github.com/tallyline/tallyline/internal/mandate"
 	"github.com/tallyline/tallyline/internal/movement"
@@ -30,15 +31,29 @@ type Reader struct {
 }
 
 // Of returns the timeline of a movement that was read with its attempts.
-func (r Reader) Of(ctx context.Context, m movement.Movement) (t Timeline, err error) {
-	for _, part := range []func(context.Context, movement.Movement) (Timeline, error){r.consent, r.bank, r.events, r.postings, r.actions} {
-		moments, err := part(ctx, m)
+func (r Reader) Of(ctx context.Context, m movement.Movement) (Timeline, error) {
+	own, err := gather(ctx, m, r.consent, r.bank, r.changes)
+	if err != nil {
+		return nil, err
+	}
+	return r.Around(ctx, m.ID, own)
+}
+
+// Around adds to the moments of anything that moves money its postings, its webhooks and what operators did.
+func (r Reader) Around(ctx context.Context, objectID id.Movement, own Timeline) (Timeline, error) {
+	around, err := gather(ctx, string(objectID), r.postings, r.letters, r.actions)
+	return slices.Concat(own, around).sorted(), err
+}
+
+func gather[Subject any](ctx context.Context, subject Subject, parts ...func(context.Context, Subject) (Timeline, error)) (t Timeline, err error) {
+	for _, part := range parts {
+		moments, err := part(ctx, subject)
 		if err != nil {
 			return nil, err
 		}
 		t = append(t, moments...)
 	}
-	return t.sorted(), nil
+	return t, nil
 }
 
 func (r Reader) consent(ctx context.Context, m movement.Movement) (Timeline, error) {
@@ -74,7 +89,7 @@ func (r Reader) bank(ctx context.Context, m movement.Movement) (t Timeline, err 
 	return append(t, ofEvidence(observed.Data)...), err
 }
 
-func (r Reader) events(ctx context.Context, m movement.Movement) (Timeline, error) {
+func (r Reader) changes(ctx context.Context, m movement.Movement) (Timeline, error) {
 	numbers, err := digest.Digest{DB: r.DB}.EventsAbout(ctx, string(m.ID))
 	if err != nil {
 		return nil, err
@@ -83,7 +98,11 @@ func (r Reader) events(ctx context.Context, m movement.Movement) (Timeline, erro
 	if err != nil {
 		return nil, err
 	}
-	t, err := ofChanges(m, events)
+	return ofChanges(m, events)
+}
+
+func (r Reader) letters(ctx context.Context, objectID string) (t Timeline, err error) {
+	numbers, err := digest.Digest{DB: r.DB}.EventsAbout(ctx, objectID)
 	if err != nil {
 		return nil, err
 	}
@@ -98,16 +117,16 @@ func (r Reader) events(ctx context.Context, m movement.Movement) (Timeline, erro
 	return t, err
 }
 
-func (r Reader) postings(ctx context.Context, m movement.Movement) (t Timeline, err error) {
-	postings, err := journal.PostingsFor(ctx, r.DB, string(m.ID))
+func (r Reader) postings(ctx context.Context, objectID string) (t Timeline, err error) {
+	postings, err := journal.PostingsFor(ctx, r.DB, objectID)
 	for _, posting := range postings {
 		t = append(t, Moment{At: posting[0].PostedAt, Posting: posting})
 	}
 	return t, err
 }
 
-func (r Reader) actions(ctx context.Context, m movement.Movement) (t Timeline, err error) {
-	entries, err := audit.ListNamed(ctx, r.DB, string(m.ID), page.Request{Limit: 500})
+func (r Reader) actions(ctx context.Context, objectID string) (t Timeline, err error) {
+	entries, err := audit.ListNamed(ctx, r.DB, objectID, page.Request{Limit: 500})
 	for _, entry := range entries.Data {
 		t = append(t, Moment{At: entry.At, Action: &entry})
 	}

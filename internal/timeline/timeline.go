@@ -10,6 +10,8 @@ import (
 	"github.com/tallyline/tallyline/internal/approval"
 	"github.com/tallyline/tallyline/internal/audit"
 	"github.com/tallyline/tallyline/internal/id"
+	"github.com/tallyline/tallyline/internal/interbank"
+	"github.com/tallyline/tallyline/internal/iso20022"
 	"github.com/tallyline/tallyline/internal/journal"
 	"github.com/tallyline/tallyline/internal/mandate"
 	"github.com/tallyline/tallyline/internal/movement"
@@ -27,6 +29,7 @@ type Moment struct {
 	Attempt  *movement.Attempt
 	Evidence *Evidence
 	Change   *Change
+	Reached  iso20022.Status
 	Posting  journal.Posting
 	Letter   *webhook.Letter
 	Action   *audit.Named
@@ -55,6 +58,14 @@ type Timeline []Moment
 // sorted keeps what one commit wrote in the order in which it was added: cause, then effect.
 func (t Timeline) sorted() Timeline {
 	slices.SortStableFunc(t, func(a, b Moment) int { return a.At.Compare(b.At) })
+	return t
+}
+
+// OfStatuses is the timeline of an interbank transaction, as its two banks may see it.
+func OfStatuses(history []interbank.StatusTime) (t Timeline) {
+	for _, step := range history {
+		t = append(t, Moment{At: step.At, Reached: step.Status})
+	}
 	return t
 }
 

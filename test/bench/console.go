@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +17,9 @@ import (
 
 const (
 	fewPayments, manyPayments = 1_000, 1_000_000
-	loadsOfEachPage           = 41
+	// asParticipant marks a path that a participant asks for, not an operator.
+	asParticipant   = "participant: "
+	loadsOfEachPage = 41
 )
 
 // consolePages has every page, and the filters that take another way through the data. The ids are those
@@ -28,6 +31,7 @@ func consolePages() map[string][]string {
 		"": {"", "?window=hour", "?window=month"},
 		"/search": {
 			"/search?q=order-20", "/search?q=order-", "/search?q=" + paid, "/search?q=00000000000000000000000014", "/search?q=nothing",
+			"/search?q=uetr-20", "/search?q=M20", asParticipant + "/search?q=NOTPROVIDED",
 		},
 		"/payments": {
 			"/payments", "/payments?status=FAILED", "/payments?status=REFUNDED", "/payments?institution=cedar&currency=KRW", "/payments?" + days,
@@ -40,6 +44,9 @@ func consolePages() map[string][]string {
 		"/journal": {"/journal", "/journal?" + days}, "/journal/:id": {"/journal/40"},
 		"/institutions": {"/institutions"}, "/institutions/:id": {"/institutions/aspen"},
 		"/merchants": {"/merchants"}, "/payers": {"/payers"}, "/participants": {"/participants"}, "/platforms": {"/platforms"}, "/operators": {"/operators"},
+		"/interbank": {"/interbank", "/interbank?status=RJCT", "/interbank?status=PDNG", asParticipant + "/interbank"}, "/send": {asParticipant + "/send"},
+		"/interbank/:id": {"/interbank/ib_" + paid[3:]}, "/messages/:id": {"/messages/msg_" + paid[3:]},
+		"/camt053":     {}, // A download, which grows with the day that it holds.
 		"/callers/:id": {"/callers/mer_1", "/callers/usr_1"}, "/codes": {"/codes"}, "/audit": {"/audit", "/audit?subject=mer_1"}, "/login": {"/login"},
 	}
 }
@@ -92,7 +99,7 @@ func (b *bench) compareConsole(ctx context.Context) (err error) {
 		}
 		few, many := measured[0].milliseconds(50), measured[1].milliseconds(50)
 		worst, slowest = max(worst, many/few), max(slowest, many)
-		fmt.Printf("  %-64.64s %12.2f %12.2f %9.2f×\n", "/console"+path, few, many, many/few)
+		fmt.Printf("  %-64.64s %12.2f %12.2f %9.2f×\n", cmp.Or(path, "/"), few, many, many/few)
 	}
 	fmt.Printf("  %d pages; the highest ratio is %.2f× (the goal is 3× at most), and the slowest takes %.1f ms\n", len(paths), worst, slowest)
 	return nil
@@ -100,7 +107,12 @@ func (b *bench) compareConsole(ctx context.Context) (err error) {
 
 // load follows a search to its page, as a browser would.
 func (c *storedConsole) load(ctx context.Context, path string) error {
-	response, err := c.Do(ctx, client.Request{Path: "/console" + path, Header: c.session})
+	session := c.operator
+	path, marked := strings.CutPrefix(path, asParticipant)
+	if marked {
+		session = c.participant
+	}
+	response, err := c.Do(ctx, client.Request{Path: "/console" + path, Header: session})
 	switch {
 	case err != nil:
 		return err

@@ -71,3 +71,20 @@ SELECT n, 'we_' || n % 7, CASE n % 30 WHEN 0 THEN 'DEAD' WHEN 1 THEN 'PENDING' E
 INSERT INTO audit_log (at, actor_id, address, action, subject, refusal) SELECT at, payer, '192.0.2.1', 'login', payer, '' FROM made WHERE n % 10 = 0;
 
 UPDATE journal_head SET (seq, event_seq) = (SELECT 2 * max(n), max(n) FROM made);
+
+-- One interbank transaction for every ten payments, each in a message of its own.
+INSERT INTO participants (id, currencies) SELECT id, '{KRW}' FROM principals WHERE kind = 'participant' ON CONFLICT DO NOTHING;
+UPDATE principals SET requests_per_second = 1000000 WHERE kind = 'participant';
+CREATE TEMPORARY TABLE sent ON COMMIT DROP AS
+SELECT n, substr(id, 4) AS name, at, sha256(id::bytea) AS digest, banks[1 + n / 10 % 2] AS sender, banks[2 - n / 10 % 2] AS receiver,
+       convert_to('<Document>' || repeat('x', 900) || '</Document>', 'UTF8') AS document
+FROM made, (SELECT array_agg(id::text ORDER BY id) AS banks FROM participants) p WHERE n % 10 = 0;
+INSERT INTO rtgs_originals SELECT digest, document FROM sent;
+INSERT INTO rtgs_parts SELECT digest, 0, document FROM sent;
+INSERT INTO rtgs_messages (id, taken, transactions, sender_id, type, msg_id, dedup_key, sha256, reason, detail, received_at)
+SELECT 'msg_' || name, 1, 1, sender, 'pacs.008.001.08', 'M' || n, sender || ' MsgId M' || n, digest, '', '', at FROM sent;
+INSERT INTO rtgs_transactions (id, message_id, position, type, msg_id, instruction_id, end_to_end_id, tx_id, uetr, dedup_key, fingerprint, sender_id, receiver_id,
+    amount_minor, currency, original_id, received_at, status, status_version, reason, detail, returned_minor, returns, final_at)
+SELECT 'ib_' || name, 'msg_' || name, 0, 'pacs.008.001.08', 'M' || n, '', 'NOTPROVIDED', 'T' || n, 'uetr-' || n, sender || ' UETR ' || n, digest, sender, receiver,
+       n, 'KRW', '', at, CASE WHEN n % 30 = 0 THEN 'RJCT' ELSE 'ACCC' END, 3, '', '', 0, 0, at
+FROM sent;

@@ -20,18 +20,19 @@ import (
 
 	"github.com/tallyline/tallyline/internal/digest"
 	"github.com/tallyline/tallyline/sandbox/client"
+	"github.com/tallyline/tallyline/sandbox/manifest"
 	"github.com/tallyline/tallyline/test/harness"
 )
 
 //go:embed console.sql
 var storePayments string
 
-// storedConsole is a `tallyline serve` on a database of its own, with an operator logged in. It has no
+// storedConsole is a `tallyline serve` on a database of its own, with two users logged in. It has no
 // worker, which would set about the made-up payments.
 type storedConsole struct {
 	client.Client
-	session http.Header
-	serve   *exec.Cmd
+	operator, participant http.Header
+	serve                 *exec.Cmd
 }
 
 func (b *bench) startConsole(ctx context.Context, payments int) (*storedConsole, error) {
@@ -50,25 +51,27 @@ func (b *bench) startConsole(ctx context.Context, payments int) (*storedConsole,
 	if err := c.serve.Start(); err != nil {
 		return nil, err
 	}
-	if err := c.logIn(ctx, b.sandbox.Operators[0].Username, b.sandbox.Operators[0].Password); err != nil {
+	if c.operator, err = c.logIn(ctx, b.sandbox.Operators[0]); err == nil {
+		c.participant, err = c.logIn(ctx, b.sandbox.Participants[0].Login)
+	}
+	if err != nil {
 		return nil, errors.Join(err, c.stop())
 	}
 	return c, nil
 }
 
-func (c *storedConsole) logIn(ctx context.Context, username, password string) error {
+func (c *storedConsole) logIn(ctx context.Context, user manifest.Login) (http.Header, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	if err := until(ctx, func() (bool, error) { return c.Call(ctx, client.Request{Path: "/healthz"}, nil) == nil, nil }); err != nil {
-		return err
+		return nil, err
 	}
-	response, err := c.Do(ctx, client.Form("/console/login", url.Values{"username": {username}, "password": {password}}))
+	response, err := c.Do(ctx, client.Form("/console/login", url.Values{"username": {user.Username}, "password": {user.Password}}))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	cookie, _, _ := strings.Cut(response.Header.Get("Set-Cookie"), ";")
-	c.session = http.Header{"Cookie": {cookie}}
-	return nil
+	return http.Header{"Cookie": {cookie}}, nil
 }
 
 func (c *storedConsole) stop() error {

@@ -28,16 +28,18 @@ func whoMayInConsole() map[string]string {
 	callers := []string{"/merchants", "/payers", "/participants", "/operators", "/platforms"}
 	allow(open, "GET", "/", "/login", "/console.css", "/console.js")
 	allow(open, "POST", "/login")
-	allow(operators+" participant", "GET", "", "/codes")
+	allow(operators+" participant", "GET", "", "/codes", "/search", "/interbank", "/interbank/:id", "/messages/:id", "/camt053")
+	allow("participant", "GET", "/send")
+	allow("participant", "POST", "/send", "/send/preview")
 	allow(operators+" participant", "POST", "/zone", "/logout")
-	allow(operators, "GET", "/search", "/payments", "/refunds", "/transfers", "/payouts", "/movements", "/movements/:id", "/webhooks", "/events/:id",
+	allow(operators, "GET", "/payments", "/refunds", "/transfers", "/payouts", "/movements", "/movements/:id", "/webhooks", "/events/:id",
 		"/endpoints/:id", "/accounts", "/accounts/:id", "/journal", "/journal/:id", "/institutions", "/institutions/:id", "/callers/:id", "/audit")
 	allow(operators, "GET", callers...)
 	allow("operator admin", "GET", "/movements/:id/refund")
 	allow("operator admin", "POST", "/movements/:id/refund/preview", "/movements/:id/refund", "/movements/:id/capture", "/movements/:id/cancel",
-		"/movements/:id/check", "/endpoints/:id/resend", "/institutions/:id/settings", "/callers/:id/terms")
+		"/movements/:id/check", "/endpoints/:id/resend", "/institutions/:id/settings", "/callers/:id/terms", "/callers/:id/funding", "/callers/:id/suspension")
 	allow("admin", "POST", callers...)
-	allow("admin", "POST", "/callers/:id/access", "/callers/:id/role", "/callers/:id/replace-secret", "/callers/:id/remove-authenticator")
+	allow("admin", "POST", "/callers/:id/access", "/callers/:id/role", "/callers/:id/replace-secret", "/callers/:id/remove-authenticator", "/callers/:id/entry")
 	return table
 }
 

@@ -15,16 +15,16 @@ import (
 func TestConsoleRefundsInTheCurrencysDecimalsAndOnceForEachConfirmation(t *testing.T) {
 	t.Parallel()
 	m, d := newMerchant(t, object{}), newOperator(t, "operator").sit(t)
-	paid := m.sell(t, "ok_usd", 123_450)
+	paid := m.sell(t, "ok_usd", 93_450)
 	path := "/movements/" + paid.ID + "/refund"
-	for _, amount := range []string{"", "0", "-1", "12,50", "1.005", "1e2", "1234.51", "99999999999999999999"} {
+	for _, amount := range []string{"", "0", "-1", "12,50", "1.005", "1e2", "934.51", "99999999999999999999"} {
 		d.expectRefusal(http.StatusUnprocessableEntity, "Amount:", path+"/preview", "amount", amount, "reason", "Late")
 	}
 	d.expectRefusal(http.StatusUnprocessableEntity, "Amount:", path, "amount", "0", "reason", "Late", "key", "k")
 	d.expectRefusal(http.StatusUnprocessableEntity, "Reason:", path, "amount", "1", "reason", " ", "key", "k")
 
 	confirmation := d.submit(path+"/preview", "amount", "12.5", "reason", "Late")
-	expectSays(t, confirmation, "Refund 12.50 USD?", "1,234.50 USD")
+	expectSays(t, confirmation, "Refund 12.50 USD?", "934.50 USD")
 	form := d.with(d.form(path, "amount", fieldOf(t, confirmation, "amount"), "reason", "Late", "key", fieldOf(t, confirmation, "key")))
 	for _, response := range together(t, 8, func(int) (client.Client, client.Request) { return d.server, form }) {
 		expectSays(t, d.follow(response), "The refund is recorded.")

@@ -47,10 +47,10 @@ func TestConsoleFindsAnOrderAndRefundsPartOfItOnceOnADoubleClick(t *testing.T) {
 
 	b.press("Refund…")
 	b.await("Left to refund")
-	b.fill("amount", "48,001")
-	b.fill("reason", "One item was missing\r")
+	b.retype("amount", "48,001")
+	b.retype("reason", "One item was missing\r")
 	b.await("only 48,000\u00a0KRW is left to refund")
-	b.fill("amount", "12,517\r")
+	b.retype("amount", "12,517\r")
 	b.await("Refund 12,517\u00a0KRW?")
 	check.Equal(t, "refunds before the confirmation", len(m.refunds(t, paid.ID)), 0)
 	b.doubleClick("Confirm refund")

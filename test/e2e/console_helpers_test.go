@@ -153,11 +153,11 @@ func (b browser) search(text string) {
 	check.Eventually(b, patience/2, "the page to load", func() bool { return evaluate[string](b, `document.readyState`) == "complete" })
 	b.do(chromedp.KeyEvent("/"))
 	b.awaitFocus("q")
-	b.do(chromedp.KeyEvent(text + "\r"))
+	b.retype("q", text+"\r") // chromedp types the slash although the page has prevented that.
 }
 
-// fill replaces what a field holds.
-func (b browser) fill(name, text string) {
+// retype replaces what a field holds.
+func (b browser) retype(name, text string) {
 	b.Helper()
 	b.click(`//*[@name="` + name + `"]`)
 	evaluate[bool](b, `document.activeElement.select(), true`)

@@ -77,7 +77,7 @@ func TestConsoleSearchFindsEachKindOfName(t *testing.T) {
 		paid.OrderRef: payment, " " + strings.ToUpper(paid.ID) + " ": payment, "\u110c\u116e\u1106\u116e\u11ab" + paid.OrderRef[len("주문"):]: payment,
 		value(`SELECT reference FROM attempts WHERE movement_id = $1`): payment,
 		m.ID: "/callers/" + m.ID, m.links["ok"]: payer, value(`SELECT mandate_id FROM movements WHERE id = $1`): payer, event: "/events/" + event,
-		paid.ID + "/settle":          "/journal/" + value(`SELECT seq::text FROM postings WHERE key = $1 || '/settle'`),
+		paid.ID + "/settle":         "/journal/" + value(`SELECT seq::text FROM postings WHERE key = $1 || '/settle'`),
 		"merchant:" + m.ID + ":KRW": "/accounts/merchant:" + m.ID + ":KRW", "Birch Bank": "/institutions/birch",
 	} {
 		check.Equal(t, "search for "+text, d.send(client.Request{Path: "/console/search?q=" + url.QueryEscape(text)}).Header.Get("Location"), "/console"+want)

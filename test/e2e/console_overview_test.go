@@ -34,7 +34,9 @@ func TestConsoleOfAProcessThatCallsNoBankKnowsWhichIsSick(t *testing.T) {
 	awaitHealth(`Birch Bank CLOSED \d+ 0\.0% [4-9]\d\d ms`)
 
 	cure := afflict(t, "ok_other_bank", bank.Faults{ErrorRate: 1})
-	waiting := together(t, 8, func(int) (client.Client, client.Request) { return shop, posting("/v1/payment-intents", newOrder("ok_other_bank")) })
+	waiting := together(t, 8, func(int) (client.Client, client.Request) {
+		return shop, posting("/v1/payment-intents", newOrder("ok_other_bank"))
+	})
 	awaitHealth(`Birch Bank is not answering.* UNKNOWN at birch.*Birch Bank OPEN \d+ [1-9]\d\.\d%`)
 	cure()
 	for _, response := range waiting {
@@ -74,6 +76,7 @@ func TestADayFillsTheConsoleWithTrueTotalsAndNoDeadLink(t *testing.T) {
 		return strings.Contains(textOf(d.open("/movements/"+contradicted)), "Webhook from aspen EXECUTED refused: CONTRADICTS_FINAL_STATUS")
 	})
 	d.crawl()
+	sitAt(t, own.APIURL, own.Participants[0].Username, own.Participants[0].Password).crawl()
 	verdict, err := own.Tallyline(t.Context(), "verify").CombinedOutput()
 	check.Equal(t, string(verdict), err, nil)
 }
