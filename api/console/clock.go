@@ -54,7 +54,7 @@ func roughly(d time.Duration) string {
 	case d < 48*time.Hour:
 		return fmt.Sprintf("%d h", d/time.Hour)
 	}
-	return fmt.Sprintf("%d days", d/(24*time.Hour))
+	return fmt.Sprintf("%d days", (d+12*time.Hour)/(24*time.Hour))
 }
 
 func age(since time.Time) string {

@@ -35,7 +35,7 @@ var dictionary = []codeGroup{
 	}},
 	{"failure", "Failure codes", failureCodes()},
 	{"action", "Why a payer has to act", []code{
-		{"CHOOSE_ACCOUNT", "", "No account is chosen."},
+		{"CHOOSE_ACCOUNT", "", "The shop named none, so the payer picks one at checkout."},
 		{"TRY_ANOTHER_ACCOUNT", "", "The account chosen at checkout was declined."},
 		{"NO_MANDATE", "", "The merchant has no mandate on the account."},
 		{"ABOVE_MANDATE_LIMIT", "", "The amount is above a limit of the mandate."},

@@ -49,6 +49,7 @@ func Mount(router *gin.Engine, all services.Services) {
 		})
 	}
 	s.routes.GET("/", func(c *gin.Context) { c.Redirect(http.StatusSeeOther, root) })
+	router.Use(s.noRoute)
 	s.sessionRoutes()
 	s.get("", everyone, s.showHome)
 	s.get("/search", everyone, s.search)

@@ -59,7 +59,8 @@ func (s *console) readDirectory(v *visit) error {
 }
 
 // Member returns a bank's entry, or else one that has the id for a name.
-func (v *visit) Member(participantID id.Principal) participant.Participant {
+func (v *visit) Member(name any) participant.Participant {
+	participantID := id.Principal(text(name))
 	for _, p := range v.Directory {
 		if p.ID == participantID {
 			return p

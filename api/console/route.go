@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -26,12 +27,12 @@ type limits struct {
 var ordinary = limits{maxFormBytes, services.RequestTimeout}
 
 func (s *console) get(path string, access auth.Access, handle handler) {
-	s.private(http.MethodGet, path, access, ordinary, handle)
+	s.routes.GET(path, s.private(access, ordinary, handle))
 }
 
 // post adds a form's action. If that is refused, form shows the page again, with the reason.
 func (s *console) post(path string, access auth.Access, act, form handler) {
-	s.private(http.MethodPost, path, access, ordinary, s.orElse(act, form))
+	s.routes.POST(path, s.private(access, ordinary, s.orElse(act, form)))
 }
 
 func (s *console) orElse(act, form handler) handler {
@@ -45,10 +46,18 @@ func (s *console) orElse(act, form handler) handler {
 	}
 }
 
-// private adds a route that needs a login. Every such route goes through it, so none can forget the role or the form's token.
-func (s *console) private(method, path string, access auth.Access, within limits, handle handler) {
-	s.routes.Handle(method, path, s.serve(within.time, func(v *visit) error {
-		session := s.Session(v.Visit)
+// noRoute gives a wrong address under the console a page, where the JSON API would answer with a problem.
+func (s *console) noRoute(c *gin.Context) {
+	if c.FullPath() == "" && strings.HasPrefix(c.Request.URL.Path, root+"/") {
+		s.private(everyone, ordinary, func(*visit) error { return refusal.New(refusal.NotFound, "", "there is no such page") })(c)
+		c.Abort()
+	}
+}
+
+// private needs a login. Every route but the login's goes through it, so none can forget the role or the form's token.
+func (s *console) private(access auth.Access, within limits, handle handler) gin.HandlerFunc {
+	return s.serve(within.time, func(v *visit) error {
+		session, method := s.Session(v.Visit), v.Request.Method
 		caller, err := s.Gate.Admit(v.Ctx, session, auth.ForConsole, access)
 		v.Actor.ID = caller.ID
 		if refusal.Is(err, refusal.Unauthenticated) {
@@ -68,7 +77,7 @@ func (s *console) private(method, path string, access auth.Access, within limits
 			return refusal.New(refusal.Forbidden, "", "the form is not from this session; load the page again")
 		}
 		return handle(v)
-	}))
+	})
 }
 
 func (s *console) serve(timeout time.Duration, handle handler) gin.HandlerFunc {
@@ -78,7 +87,8 @@ func (s *console) serve(timeout time.Duration, handle handler) gin.HandlerFunc {
 		v := newVisit(begun)
 		if err := handle(v); err != nil {
 			s.explain(v, err)
-			if v.show("error", http.StatusText(v.status)) != nil {
+			page := struct{ Title, Why string }{capitalized(strings.ToLower(http.StatusText(v.status))), v.Problem}
+			if v.Problem = ""; v.show("error", page) != nil {
 				c.Status(http.StatusInternalServerError)
 			}
 		}

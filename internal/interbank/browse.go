@@ -67,7 +67,7 @@ func (s *Service) Find(ctx context.Context, viewer id.Principal, name string, li
 	}
 	rows, _ := s.DB.Query(ctx, selectMessages+`
 		WHERE id = ANY(ARRAY(`+namedMessages+` UNION SELECT lower($2))) AND $1 IN ('', sender_id)
-		  AND (id = lower($2) OR transactions <> 1 OR NOT EXISTS (SELECT FROM rtgs_transactions WHERE message_id = rtgs_messages.id))
+		  AND (id = lower($2) OR transactions <> 1 OR NOT EXISTS (SELECT FROM rtgs_transactions WHERE message_id = rtgs_messages.id OFFSET 0))
 		ORDER BY id LIMIT $3`, viewer, name, limit)
 	messages, err := pgx.CollectRows(rows, messageColumns.Scan)
 	return found, messages, err

@@ -66,8 +66,8 @@ const findOthers = `
 func Find(ctx context.Context, db *pgxpool.Pool, text string) (found Results, err error) {
 	lower, index := strings.ToLower(text), digest.Digest{DB: db}
 	rows, _ := db.Query(ctx, `
-		SELECT a.movement_id FROM institutions i, LATERAL (
-			SELECT movement_id FROM attempts WHERE institution_id = i.id AND reference IN ($1, upper($1)) OFFSET 0) a`, text)
+		SELECT a.movement_id FROM institutions i, unnest(ARRAY[$1, upper($1)]) spelling, LATERAL (
+			SELECT movement_id FROM attempts WHERE institution_id = i.id AND reference = spelling LIMIT 1) a`, text)
 	referenced, err := pgx.CollectRows(rows, pgx.RowTo[id.Movement])
 	if err != nil {
 		return found, err

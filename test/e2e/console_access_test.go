@@ -116,6 +116,7 @@ func TestConsoleSessionIsGoodNowhereElseAndEndsWithItsLogoutOrItsUser(t *testing
 	first, second := operator.sit(t), operator.sit(t)
 	check.Equal(t, "as a bearer token", send(t, as(first.cookie), client.Request{Path: "/v1/auth/me"}).Status, http.StatusUnauthorized)
 	check.Equal(t, "as a payer's cookie", visitor{t, first.cookie}.send(client.Request{Path: "/pay/accounts"}).Status, http.StatusSeeOther)
+	expectSays(t, string(first.send(client.Request{Path: "/console/nowhere"}).Body), "Not found There is no such page.")
 	home := client.Request{Path: "/console"}
 	check.Equal(t, "logout", leadsToLogin(first.send(first.form("/logout"))), true)
 	check.Equal(t, "a copy of the cookie after the logout", leadsToLogin(first.send(home)), true)

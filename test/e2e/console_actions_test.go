@@ -38,7 +38,7 @@ func TestConsoleCapturesAndCancelsAndTellsTheWholeStory(t *testing.T) {
 	m, d := newMerchant(t, object{}), newOperator(t, "operator").sit(t)
 	captured, canceled := m.authorize(t, "ok", 9000), m.authorize(t, "ok", 0)
 	path := "/movements/" + captured.ID
-	expectSays(t, d.open(path), "Capture…", "The bank has reserved the amount", "It is canceled in 5 days")
+	expectSays(t, d.open(path), "Capture…", "The bank has reserved the amount", "It is canceled in 6 days")
 	d.expectRefusal(http.StatusUnprocessableEntity, "only 9,000 KRW was authorized", path+"/capture", "amount", "9001", "key", "one")
 	for range 2 {
 		d.submit(path+"/capture", "amount", "7000", "key", captured.ID)
