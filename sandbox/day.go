@@ -48,10 +48,12 @@ func (o DayOptions) Run(ctx context.Context) (err error) {
 	}
 	err = runSteps(ctx, []step{
 		{"Opening three shops, and linking their customers' accounts", d.open},
+		{"Planting mistakes in two banks' statements", d.plant},
 		{fmt.Sprintf("Taking %d orders over %s, while one bank slows down and another loses replies", o.Orders, o.Over), d.trade},
 		{"Settling between the participant banks", d.settle},
 		{"Having a bank contradict itself", d.contradict},
 		{"Paying the shops out", d.payOut},
+		{"Reconciling the day so far", d.reconcile},
 	})
 	if err == nil && ctx.Err() == nil {
 		fmt.Printf("The day is done. See it at %s (log in as %s with %s).\n", d.ConsoleURL, d.Operators[0].Username, d.Operators[0].Password)
@@ -130,4 +132,13 @@ func unlessConflict(err error) error {
 		return nil
 	}
 	return err
+}
+
+func poll(ctx context.Context, awaited string, done func() (bool, error)) error {
+	for deadline := time.Now().Add(time.Minute); ctx.Err() == nil && time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
+		if ok, err := done(); ok || err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("waited a minute for %s", awaited)
 }

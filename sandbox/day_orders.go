@@ -77,26 +77,36 @@ func (d *day) order(ctx context.Context, n int) error {
 	return unlessConflict(err)
 }
 
+// sell makes a payment outside the day's orders, and returns the reference under which its bank knows it.
+func (d *day) sell(ctx context.Context, account, name string, won int64) (string, error) {
+	shop := d.shops[0]
+	paid, err := shop.Pay(ctx, client.PaymentRequest{
+		MerchantID: shop.id, OrderRef: shop.orderPrefix + "-" + d.run + "-" + name, AccountLinkID: d.payers[0].links[account], AmountMinor: won, Currency: "KRW",
+	})
+	if err != nil {
+		return "", err
+	}
+	var evidence client.List[struct{ Reference string }]
+	err = poll(ctx, "the bank to answer about "+paid.ID, func() (bool, error) {
+		err := d.operator.Call(ctx, client.Request{Path: "/v1/movements/" + paid.ID + "/evidence"}, &evidence)
+		return len(evidence.Data) > 0, err
+	})
+	if err != nil {
+		return "", err
+	}
+	return evidence.Data[0].Reference, nil
+}
+
 // contradict has a bank report, under its own signature, that it executed a debit that it had declined.
 func (d *day) contradict(ctx context.Context) error {
-	const account = "insufficient_funds"
-	shop, institution := d.shops[0], d.Accounts[account].Institution
-	declined, err := shop.Pay(ctx, client.PaymentRequest{
-		MerchantID: shop.id, OrderRef: fmt.Sprintf("%s-%s-%04d", shop.orderPrefix, d.run, 0), AccountLinkID: d.payers[0].links[account],
-		AmountMinor: 64_500, Currency: "KRW",
-	})
+	const account, won = "insufficient_funds", 64_500
+	reference, err := d.sell(ctx, account, "0000", won)
 	if err != nil {
 		return err
 	}
-	var evidence client.List[struct{ Reference string }]
-	if err := d.operator.Call(ctx, client.Request{Path: "/v1/movements/" + declined.ID + "/evidence"}, &evidence); err != nil {
-		return err
-	}
-	if len(evidence.Data) == 0 {
-		return fmt.Errorf("%s has not answered about %s", institution, declined.ID)
-	}
+	institution := d.Accounts[account].Institution
 	report, err := client.BankWebhook(institution, d.BankWebhookSecrets[institution], rand.Text(), object{
-		"reference": evidence.Data[0].Reference, "status": "executed", "amount_minor": declined.AmountMinor, "currency": "KRW", "observed_at": time.Now(),
+		"reference": reference, "status": "executed", "amount_minor": won, "currency": "KRW", "observed_at": time.Now(),
 	})
 	if err != nil {
 		return err

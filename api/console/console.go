@@ -55,6 +55,8 @@ func Mount(router *gin.Engine, all services.Services) {
 	s.get("/search", everyone, s.search)
 	s.movementRoutes()
 	s.webhookRoutes()
+	s.reviewRoutes()
+	s.reconciliationRoutes()
 	s.ledgerRoutes()
 	s.interbankRoutes()
 	s.institutionRoutes()

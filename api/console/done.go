@@ -18,6 +18,7 @@ const (
 	canceled outcome = "canceled"
 	checked  outcome = "checked"
 	queued   outcome = "queued"
+	imported outcome = "imported"
 )
 
 var outcomes = map[outcome]string{
@@ -26,6 +27,7 @@ var outcomes = map[outcome]string{
 	captured: "The capture is recorded.",
 	canceled: "The cancellation is recorded.",
 	checked:  "The workflow was woken to ask the bank. Each answer appears in the timeline.",
+	imported: "The statement is stored.",
 	queued:   "Queued for delivery.",
 }
 

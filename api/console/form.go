@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -66,6 +67,15 @@ func (f *form) number(name string) *int {
 		f.refuse(name, "must be a whole number")
 	}
 	return &number
+}
+
+// moment reads a local date and time in the visitor's zone. It is zero for a field that was left empty.
+func (f *form) moment(name string) time.Time {
+	at, err := time.ParseInLocation("2006-01-02T15:04", f.text(name), f.v.Zone)
+	if err != nil && f.text(name) != "" {
+		f.refuse(name, "must be a time such as 2027-01-31T17:30")
+	}
+	return at
 }
 
 // A comma counts only between thousands, so that "12,50" is refused and not read as 1250.

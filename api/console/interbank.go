@@ -149,7 +149,7 @@ func (s *console) showTransaction(v *visit) error {
 		if err := s.catchUp(v); err != nil {
 			return err
 		}
-		if p.Timeline, err = s.timelines().Around(v.Ctx, t.ID, p.Timeline); err != nil {
+		if p.Timeline, err = s.timelines().Around(v.Ctx, string(t.ID), p.Timeline); err != nil {
 			return err
 		}
 		if !t.PendingAt.IsZero() { // One that was rejected at once never had a workflow.

@@ -8,9 +8,10 @@ import (
 	"github.com/tallyline/tallyline/ledger"
 )
 
-// pageByPrefix says where each kind of id has its page. Search leads one that has none to its payer's, or its posting's.
+// pageByPrefix says where each kind of id has its page. Search leads one that has none to that of its payer, posting or run.
 var pageByPrefix = map[string]string{
-	"pi": "/movements/", "re": "/movements/", "tr": "/movements/", "po": "/movements/",
+	"pi": "/movements/", "re": "/movements/", "tr": "/movements/", "po": "/movements/", "rp": "/movements/",
+	"rv": "/review/", "res": "/resolutions/", "rec": "/reconciliation/", "stm": "/search?q=",
 	"mer": "/callers/", "usr": "/callers/", "par": "/callers/", "opr": "/callers/", "plt": "/callers/",
 	"ib": "/interbank/", "msg": "/messages/", "fnd": "/search?q=",
 	"evt": "/events/", "we": "/endpoints/", "al": "/search?q=", "als": "/search?q=", "man": "/search?q=",

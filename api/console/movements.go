@@ -22,7 +22,8 @@ import (
 
 // movementLists names the list of each kind, and the one of all kinds.
 var movementLists = map[movement.Kind]string{
-	movement.Payment: "payments", movement.Refund: "refunds", movement.Transfer: "transfers", movement.Payout: "payouts", "": "movements",
+	movement.Payment: "payments", movement.Refund: "refunds", movement.Transfer: "transfers", movement.Payout: "payouts",
+	movement.Repayment: "repayments", "": "movements",
 }
 
 func (s *console) movementRoutes() {
@@ -144,7 +145,7 @@ func (s *console) showMovement(v *visit) error {
 }
 
 func (s *console) timelines() timeline.Reader {
-	return timeline.Reader{DB: s.DB, Movements: s.Movements, Links: s.Links, Endpoints: s.Endpoints}
+	return timeline.Reader{DB: s.DB, Movements: s.Movements, Links: s.Links, Endpoints: s.Endpoints, Reviews: s.Reviews}
 }
 
 func (s *console) workflowURL(workflowID string) string {

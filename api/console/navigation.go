@@ -15,6 +15,8 @@ var navigation = map[auth.Kind][]entry{
 		{"Payouts", root + "/payouts"},
 		{"Interbank", root + "/interbank"},
 		{"Exceptions", ""},
+		{"Review", root + "/review"},
+		{"Reconciliation", root + "/reconciliation"},
 		{"Webhooks", root + "/webhooks"},
 		{"Ledger", ""},
 		{"Accounts", root + "/accounts"},

@@ -1,16 +1,19 @@
 package console
 
 import (
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/tallyline/tallyline/internal/auth"
 	"github.com/tallyline/tallyline/internal/digest"
+	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/money"
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/page"
 	"github.com/tallyline/tallyline/internal/provider"
+	"github.com/tallyline/tallyline/internal/reconcile"
+	"github.com/tallyline/tallyline/internal/review"
+	"github.com/tallyline/tallyline/internal/verify"
 	"github.com/tallyline/tallyline/internal/webhook"
 )
 
@@ -20,7 +23,11 @@ const lateAfter = time.Minute
 type overview struct {
 	Now          time.Time
 	TemporalDown bool
-	Doubts       []digest.Doubt
+	queue
+	// Runs are late, or among the latest and without a proof that holds.
+	Runs []reconcile.Reconciliation
+	// Verification is nil until reconciliation has had the ledger verified.
+	Verification *verify.Verification
 	// Undelivered is the oldest pending delivery, if there is one.
 	Undelivered *webhook.Letter
 	DeadEnds    []webhook.Standing
@@ -33,15 +40,6 @@ type overview struct {
 type kindCounts struct {
 	List     string
 	Statuses []digest.StatusCount
-}
-
-// trend is the payments of a window.
-type trend struct {
-	Windows             []digest.Window
-	Window              digest.Window
-	Currencies          []money.Currency
-	Currency            money.Currency
-	Volume, SuccessRate chart
 }
 
 // Late reports whether the oldest undelivered event has waited too long.
@@ -59,6 +57,21 @@ func (o overview) InDoubt() []money.Amount {
 	return sumByCurrency(o.Doubts, func(d digest.Doubt) money.Amount { return d.Amount })
 }
 
+// Unresolved is what the open review items are about, apart from movements that are only UNKNOWN.
+func (o overview) Unresolved() []money.Amount {
+	differences := slices.DeleteFunc(slices.Clone(o.Groups), func(g review.ReviewGroup) bool { return g.Reason == movement.StillUnknown })
+	return sumByCurrency(differences, func(g review.ReviewGroup) money.Amount { return money.Amount{Minor: g.Amount, Currency: g.Currency} })
+}
+
+// ItemsAt counts the open review items at each institution.
+func (o overview) ItemsAt() map[id.Institution]int {
+	counts := map[id.Institution]int{}
+	for _, group := range o.Groups {
+		counts[group.Institution] += group.Count
+	}
+	return counts
+}
+
 func sumByCurrency[Item any](items []Item, amountOf func(Item) money.Amount) (sums []money.Amount) {
 	for _, item := range items {
 		amount := amountOf(item)
@@ -73,7 +86,8 @@ func sumByCurrency[Item any](items []Item, amountOf func(Item) money.Amount) (su
 
 // Calm reports whether nothing needs a person.
 func (o overview) Calm() bool {
-	return !o.TemporalDown && len(o.Doubts)+len(o.DeadEnds) == 0 && !o.Late() && o.Balanced() &&
+	return !o.TemporalDown && len(o.Doubts)+len(o.Groups)+len(o.Proposals)+len(o.Runs)+len(o.DeadEnds) == 0 && !o.Late() &&
+		o.Balanced() && (o.Verification == nil || o.Verification.Fault == "") &&
 		!slices.ContainsFunc(o.Banks, func(b bankHealth) bool { return b.Status == provider.Delayed })
 }
 
@@ -85,7 +99,7 @@ func (s *console) showHome(v *visit) error {
 	if err := s.catchUp(v); err != nil {
 		return err
 	}
-	for _, add := range []func(*visit, *overview) error{s.addTotals, s.addDeliveries, s.addTrend} {
+	for _, add := range []func(*visit, *overview) error{s.addTotals, s.addReconciliation, s.addDeliveries, s.addTrend} {
 		if err := add(v, o); err != nil {
 			return err
 		}
@@ -94,20 +108,40 @@ func (s *console) showHome(v *visit) error {
 }
 
 func (s *console) addTotals(v *visit, o *overview) (err error) {
-	if o.Doubts, err = s.digest.Doubts(v.Ctx); err != nil {
+	if o.queue, err = s.readQueue(v); err != nil {
 		return err
 	}
 	if o.Books, err = s.digest.Ledger(v.Ctx); err != nil {
 		return err
 	}
-	for _, kind := range []movement.Kind{movement.Payment, movement.Refund, movement.Transfer, movement.Payout} {
+	for _, kind := range []movement.Kind{movement.Payment, movement.Refund, movement.Transfer, movement.Payout, movement.Repayment} {
 		counts, err := s.digest.Counts(v.Ctx, kind)
 		if err != nil {
 			return err
 		}
-		o.Counts = append(o.Counts, kindCounts{movementLists[kind], counts})
+		if len(counts) > 0 || kind != movement.Repayment {
+			o.Counts = append(o.Counts, kindCounts{movementLists[kind], counts})
+		}
 	}
 	o.Banks, err = s.health(v)
+	return err
+}
+
+func (s *console) addReconciliation(v *visit, o *overview) error {
+	// Yesterday's and today's: an amount that is unexplained stays so on the days after.
+	recent := page.Request{Limit: max(1, 2*len(o.Banks))}
+	late, err := s.Reconciler.List(v.Ctx, reconcile.RunFilter{Late: true}, recent)
+	if err != nil {
+		return err
+	}
+	latest, err := s.Reconciler.List(v.Ctx, reconcile.RunFilter{}, recent)
+	if err != nil {
+		return err
+	}
+	o.Runs = slices.Concat(late.Data, slices.DeleteFunc(latest.Data, func(r reconcile.Reconciliation) bool {
+		return r.Status == reconcile.Late || !slices.ContainsFunc(r.Proofs, func(p reconcile.Proof) bool { return !p.Holds })
+	}))
+	o.Verification, err = verify.Latest(v.Ctx, s.DB)
 	return err
 }
 
@@ -121,38 +155,4 @@ func (s *console) addDeliveries(v *visit, o *overview) error {
 	}
 	o.DeadEnds, err = s.Endpoints.WithDeadLetters(v.Ctx)
 	return err
-}
-
-func (s *console) addTrend(v *visit, o *overview) (err error) {
-	o.Windows = digest.Windows
-	if i := slices.IndexFunc(o.Windows, func(w digest.Window) bool { return w.Name == v.Query("window") }); i >= 0 {
-		o.Window = o.Windows[i]
-	} else if o.Window, err = s.digest.Usual(v.Ctx, o.Now); err != nil {
-		return err
-	}
-	periods, err := s.digest.Payments(v.Ctx, o.Window, o.Now)
-	if err != nil {
-		return err
-	}
-	volumes := map[money.Currency]money.Minor{}
-	for _, p := range periods {
-		for currency, amount := range p.Volume {
-			volumes[currency] += amount
-		}
-	}
-	o.Currencies, o.Currency = slices.Sorted(maps.Keys(volumes)), money.Currency(v.Query("currency"))
-	if volumes[o.Currency] == 0 {
-		o.Currency = ""
-		for _, currency := range o.Currencies {
-			if volumes[currency] > volumes[o.Currency] {
-				o.Currency = currency
-			}
-		}
-	}
-	plot := plotter{periods: periods, zone: v.Zone, layout: "15:04"}
-	if o.Window == digest.LastMonth {
-		plot.zone, plot.layout = time.UTC, "Jan 2" // The digest's days are UTC's.
-	}
-	o.Volume, o.SuccessRate = plot.volume(o.Currency), plot.successRate()
-	return nil
 }

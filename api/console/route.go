@@ -2,6 +2,7 @@ package console
 
 import (
 	"errors"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -14,8 +15,6 @@ import (
 	"github.com/tallyline/tallyline/internal/refusal"
 )
 
-const maxFormBytes = 64 << 10
-
 type handler func(*visit) error
 
 // limits bound a request.
@@ -24,7 +23,11 @@ type limits struct {
 	time  time.Duration
 }
 
-var ordinary = limits{maxFormBytes, services.RequestTimeout}
+var (
+	// An ordinary form has room for the items of the largest resolution.
+	ordinary  = limits{128 << 10, services.RequestTimeout}
+	uploading = limits{4 << 30, services.UploadTimeout}
+)
 
 func (s *console) get(path string, access auth.Access, handle handler) {
 	s.routes.GET(path, s.private(access, ordinary, handle))
@@ -69,6 +72,9 @@ func (s *console) private(access auth.Access, within limits, handle handler) gin
 		v.Caller, v.Token = caller, s.formToken(session)
 		if err != nil {
 			return err
+		}
+		if within == uploading {
+			v.Request.Body = io.NopCloser(services.Upload(v.Writer, v.Request))
 		}
 		if err := v.Screen(within.bytes); err != nil {
 			return err

@@ -11,6 +11,7 @@ import (
 var pageByHit = map[search.Kind]string{
 	search.Caller: "/callers/", search.Institution: "/institutions/", search.Event: "/events/", search.Endpoint: "/endpoints/",
 	search.Account: "/accounts/", search.Posting: "/journal/", search.Message: "/messages/",
+	search.Item: "/review/", search.Resolution: "/resolutions/", search.Run: "/reconciliation/",
 }
 
 type searchPage struct {

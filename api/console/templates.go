@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"html/template"
 	"reflect"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/money"
+	"github.com/tallyline/tallyline/internal/review"
+	"github.com/tallyline/tallyline/ledger"
 )
 
 var assets = []string{"console.css", "console.js"}
@@ -22,7 +23,8 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"href": href, "tone": tone, "meaning": meaning, "hex": hex.EncodeToString, "key": id.Unique, "list": func(items ...any) []any { return items },
 	"roughly": roughly, "magnitude": func(amount money.Minor) money.Minor { return max(amount, -amount) },
 	"percentOfPoints": func(points int64) string { return fmt.Sprintf("%d.%02d%%", points/100, points%100) },
-	"version":         func() string { return assetVersion },
+	"text":            text, "ownAccounts": func() []ledger.Kind { return review.OwnAccounts },
+	"version": func() string { return assetVersion },
 }).ParseFS(files, "templates/*.html"))
 
 // assetVersion changes with the style sheet and the script, so that browsers may keep both for good.
@@ -52,8 +54,9 @@ func formatMoney(amount money.Minor, currency money.Currency) string {
 	return grouped(major(amount, currency)) + "\u00a0" + string(currency)
 }
 
-func count(n int64) string {
-	return grouped(strconv.FormatInt(n, 10))
+// count takes a whole number of any type.
+func count(n any) string {
+	return grouped(text(n))
 }
 
 // grouped puts commas between the thousands of a decimal number.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -71,6 +72,11 @@ func (v *visit) Typed(name string, first any) any {
 	return first
 }
 
+// Ticked reports whether a box that starts ticked still was when its form was refused.
+func (v *visit) Ticked(name, value string) bool {
+	return v.Request.Method != http.MethodPost || slices.Contains(v.Request.PostForm[name], value)
+}
+
 // Address is the page that the visitor is on: after a post, the one that had the form.
 func (v *visit) Address() string {
 	at := v.Request.URL
@@ -78,6 +84,7 @@ func (v *visit) Address() string {
 		if at, _ = url.Parse(v.Request.Referer()); at == nil {
 			return root
 		}
+		at.Path = strings.TrimSuffix(at.Path, "/preview") // A confirmation has no address of its own.
 	}
 	return local(at.RequestURI())
 }
@@ -114,7 +121,7 @@ func describe(refused *refusal.Error, acted bool) string {
 		return "The request did not finish, so it may or may not have taken effect. Look before you try again."
 	case refused == nil:
 		return "The page could not be read. Try again in a moment; the server's log has the cause."
-	case refused.Field == "Authorization":
+	case refused.Code == refusal.Forbidden && refused.Field == "Authorization":
 		return "You are not allowed to do this: " + strings.Replace(refused.Detail, "this route", "it", 1) + "."
 	case refused.Code == refusal.InvalidField && refused.Field != "":
 		return capitalized(words(strings.TrimSuffix(refused.Field, "_minor"))) + ": " + refused.Detail + "."

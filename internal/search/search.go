@@ -29,6 +29,9 @@ const (
 	Account     Kind = "account"
 	Posting     Kind = "posting"
 	Message     Kind = "message"
+	Item        Kind = "item"
+	Resolution  Kind = "resolution"
+	Run         Kind = "run"
 )
 
 // Hit is something other than a movement.
@@ -46,7 +49,8 @@ type Results struct {
 	Others  []Hit
 }
 
-// Each line is a lookup in an index, except that names are compared among the callers that are not payers.
+// Each line is a lookup in an index, except that names are compared among the callers that are not payers,
+// and the references of lines that no request explains among the open review items.
 // $1 is the text as it was given, and $2 in lower case.
 const findOthers = `
 	SELECT 'caller', id, kind || ' ' || name FROM principals WHERE id = ANY(ARRAY[$2::text,
@@ -60,6 +64,11 @@ const findOthers = `
 	UNION SELECT 'account', account, 'ledger account' FROM balances WHERE account = $1
 	UNION SELECT 'posting', seq::text, 'posting ' || key FROM postings WHERE key IN ($1, substring($2 FROM '^fnd_.*') || '/settle')
 	UNION SELECT 'posting', seq::text, 'posting ' || key FROM postings WHERE seq = substring($2 FROM '^bt_([0-9]{1,18})_[0-9]+$')::bigint
+	UNION SELECT 'item', id, 'review item ' || reason FROM review_items WHERE id = $2
+	UNION SELECT 'item', id, 'review item ' || reason FROM review_items
+		WHERE status IN ('MANUAL_REVIEW', 'AWAITING_APPROVAL') AND movement_id || '' = '' AND reference = $1
+	UNION SELECT 'resolution', id, 'resolution' FROM resolutions WHERE id = $2
+	UNION SELECT 'run', id, 'reconciliation run' FROM reconciliation_runs WHERE id = ANY(ARRAY[$1::text, (SELECT run_id FROM statements WHERE id = $2)])
 	ORDER BY 1, 3`
 
 // Find looks text up as an id, an order reference or its start, a bank reference, a username and a name.

@@ -10,12 +10,12 @@ import (
 	"github.com/tallyline/tallyline/internal/approval"
 	"github.com/tallyline/tallyline/internal/audit"
 	"github.com/tallyline/tallyline/internal/digest"
-	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/journal"
 	"github.com/tallyline/tallyline/internal/mandate"
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/outbox"
 	"github.com/tallyline/tallyline/internal/page"
+	"github.com/tallyline/tallyline/internal/review"
 	"github.com/tallyline/tallyline/internal/webhook"
 )
 
@@ -28,20 +28,21 @@ type Reader struct {
 	Movements *movement.Engine
 	Links     *accountlink.Service
 	Endpoints webhook.Endpoints
+	Reviews   *review.Service
 }
 
 // Of returns the timeline of a movement that was read with its attempts.
 func (r Reader) Of(ctx context.Context, m movement.Movement) (Timeline, error) {
-	own, err := gather(ctx, m, r.consent, r.bank, r.changes)
+	own, err := gather(ctx, m, r.consent, r.bank, r.changes, r.reviews)
 	if err != nil {
 		return nil, err
 	}
-	return r.Around(ctx, m.ID, own)
+	return r.Around(ctx, string(m.ID), own)
 }
 
 // Around adds to the moments of anything that moves money its postings, its webhooks and what operators did.
-func (r Reader) Around(ctx context.Context, objectID id.Movement, own Timeline) (Timeline, error) {
-	around, err := gather(ctx, string(objectID), r.postings, r.letters, r.actions)
+func (r Reader) Around(ctx context.Context, objectID string, own Timeline) (Timeline, error) {
+	around, err := gather(ctx, objectID, r.postings, r.letters, r.actions)
 	return slices.Concat(own, around).sorted(), err
 }
 
@@ -99,6 +100,14 @@ func (r Reader) changes(ctx context.Context, m movement.Movement) (Timeline, err
 		return nil, err
 	}
 	return ofChanges(m, events)
+}
+
+func (r Reader) reviews(ctx context.Context, m movement.Movement) (t Timeline, err error) {
+	items, err := r.Reviews.List(ctx, review.Filter{Movement: m.ID}, page.Request{Limit: 500})
+	for _, item := range items.Data {
+		t = append(t, Moment{At: item.OpenedAt, Review: &item})
+	}
+	return t, err
 }
 
 func (r Reader) letters(ctx context.Context, objectID string) (t Timeline, err error) {

@@ -16,6 +16,7 @@ import (
 	"github.com/tallyline/tallyline/internal/mandate"
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/outbox"
+	"github.com/tallyline/tallyline/internal/review"
 	"github.com/tallyline/tallyline/internal/webhook"
 )
 
@@ -30,6 +31,7 @@ type Moment struct {
 	Evidence *Evidence
 	Change   *Change
 	Reached  iso20022.Status
+	Review   *review.ReviewItem
 	Posting  journal.Posting
 	Letter   *webhook.Letter
 	Action   *audit.Named
@@ -59,6 +61,16 @@ type Timeline []Moment
 func (t Timeline) sorted() Timeline {
 	slices.SortStableFunc(t, func(a, b Moment) int { return a.At.Compare(b.At) })
 	return t
+}
+
+// OpenReviews returns the review items that still need someone.
+func (t Timeline) OpenReviews() (open []*review.ReviewItem) {
+	for _, moment := range t {
+		if moment.Review != nil && moment.Review.Status.Open() {
+			open = append(open, moment.Review)
+		}
+	}
+	return open
 }
 
 // OfStatuses is the timeline of an interbank transaction, as its two banks may see it.

@@ -34,8 +34,12 @@ func whoMayInConsole() map[string]string {
 	allow(operators+" participant", "POST", "/zone", "/logout")
 	allow(operators, "GET", "/payments", "/refunds", "/transfers", "/payouts", "/movements", "/movements/:id", "/webhooks", "/events/:id",
 		"/endpoints/:id", "/accounts", "/accounts/:id", "/journal", "/journal/:id", "/institutions", "/institutions/:id", "/callers/:id", "/audit")
+	allow(operators, "GET", "/repayments", "/review", "/review/:id", "/resolutions", "/resolutions/:id", "/reconciliation", "/reconciliation/:id",
+		"/statements/:id/file", "/report")
 	allow(operators, "GET", callers...)
-	allow("operator admin", "GET", "/movements/:id/refund")
+	allow("operator admin", "GET", "/movements/:id/refund", "/bulk", "/journal-entry", "/upload")
+	allow("operator admin", "POST", "/institutions/:id/review-unknown", "/review/:id/preview", "/bulk/preview", "/journal-entry/preview", "/resolutions",
+		"/resolutions/:id/decision", "/reconciliation", "/upload")
 	allow("operator admin", "POST", "/movements/:id/refund/preview", "/movements/:id/refund", "/movements/:id/capture", "/movements/:id/cancel",
 		"/movements/:id/check", "/endpoints/:id/resend", "/institutions/:id/settings", "/callers/:id/terms", "/callers/:id/funding", "/callers/:id/suspension")
 	allow("admin", "POST", callers...)
