@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tallyline/tallyline/internal/id"
+	"github.com/tallyline/tallyline/internal/iso20022"
 	"github.com/tallyline/tallyline/internal/page"
 )
 
@@ -56,7 +57,7 @@ const namedMessages = `
 func (s *Service) Find(ctx context.Context, viewer id.Principal, name string, limit int) ([]InterbankTransaction, []Message, error) {
 	var lookups []string
 	for _, matches := range []string{
-		`id = lower($2)`, `uetr = lower($2) AND uetr <> ''`, `tx_id = $2 AND tx_id <> ''`, `end_to_end_id = $2 AND $2 <> 'NOTPROVIDED'`,
+		`id = lower($2)`, `uetr = lower($2) AND uetr <> ''`, `tx_id = $2 AND tx_id <> ''`, `end_to_end_id = $2 AND end_to_end_id <> '' AND $2 <> '` + iso20022.NotProvided + `'`,
 		`message_id = ANY(ARRAY(` + namedMessages + `))`,
 	} {
 		lookups = append(lookups, `(SELECT id FROM rtgs_transactions WHERE `+matches+` AND `+visibleTo+` LIMIT $3)`)

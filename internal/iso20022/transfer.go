@@ -33,7 +33,7 @@ func (t Transfer) Write(out io.Writer, at time.Time) error {
 		}
 		w.in("CdtTrfTxInf", func() {
 			w.in("PmtId", func() {
-				w.id("EndToEndId", cmp.Or(t.EndToEnd, notProvided))
+				w.id("EndToEndId", cmp.Or(t.EndToEnd, NotProvided))
 				w.text("UETR", t.UETR, len(t.UETR))
 			})
 			w.amount("IntrBkSttlmAmt", t.Amount)

@@ -88,3 +88,18 @@ INSERT INTO rtgs_transactions (id, message_id, position, type, msg_id, instructi
 SELECT 'ib_' || name, 'msg_' || name, 0, 'pacs.008.001.08', 'M' || n, '', 'NOTPROVIDED', 'T' || n, 'uetr-' || n, sender || ' UETR ' || n, digest, sender, receiver,
        n, 'KRW', '', at, CASE WHEN n % 30 = 0 THEN 'RJCT' ELSE 'ACCC' END, 3, '', '', 0, 0, at
 FROM sent;
+
+-- Each bank's thirty days are reconciled. One movement in twenty has had a review item and its resolution. Those that are
+-- still open do not grow with the past: they are the 300 of one outage.
+INSERT INTO reconciliation_runs (id, institution_id, day, starts_at, ends_at, late_at, matched_id)
+SELECT 'rec_' || id || '_' || day, id, day, day, day + 1, day + 2, 'stm_' || id || day
+FROM institutions, generate_series(1, 30) ago, LATERAL (SELECT (now() AT TIME ZONE 'UTC')::date - ago AS day) d;
+INSERT INTO statements (id, run_id, sha256, size_bytes, as_of, layout, split, balances, uploaded_by, matched_until, matched_lines, proofs)
+SELECT matched_id, id, sha256(id::bytea), 1, ends_at, '{}', false, '[]', '', ends_at, :payments / 120, '[{"currency": "KRW"}]' FROM reconciliation_runs;
+INSERT INTO ledger_verifications (started_at, head_seq, head_hash, fault) VALUES (now(), 1, '', '');
+INSERT INTO review_items (id, key, reason, status, institution_id, movement_id, reference, amount_minor, currency, day, opened_at, updated_at)
+SELECT 'rv_' || substr(id, 4), id, 'AMOUNT_DIFFERS', 'RESOLVED', bank, id, '', amount, currency, at::date, at, at FROM made WHERE n % 20 = 0
+UNION ALL SELECT 'rv_' || substr(id, 4), id, 'MANUAL_REVIEW', 'MANUAL_REVIEW', 'cedar', id, '', amount, currency, NULL, at, at FROM made WHERE n % 2 = 1 AND n < 600;
+INSERT INTO resolutions (id, status, decided_by, decided_at, dedup_key, request, effects, moves_money, proposed_by, proposed_at)
+SELECT 'res_' || substr(id, 4), 'APPLIED', operator, at, id, '{"action": "DISMISS"}', '[]', false, operator, at
+FROM made, (SELECT min(id) AS operator FROM principals WHERE kind = 'operator') o WHERE n % 20 = 0;

@@ -70,7 +70,8 @@ func TestADayFillsTheConsoleWithTrueTotalsAndNoDeadLink(t *testing.T) {
 	check.Equal(t, string(output), err, nil)
 	stored := pgtest.Open(t, own.DatabaseURL)
 	check.Eventually(t, patience, "the digest to agree with the tables", func() bool { return pgtest.Value[bool](t, stored, digestAgrees) })
-	expectSays(t, d.open(""), "UNKNOWN at cedar", "Balanced", "Paid volume", "Success rate", "Refunds SUCCEEDED", "Transfers", "Payouts")
+	expectSays(t, d.open(""), "review items at aspen", "UNKNOWN at cedar", "Unresolved in review", "Balanced", "Paid volume", "Success rate", "Refunds SUCCEEDED", "Transfers", "Payouts")
+	expectSays(t, d.open("/reconciliation"), "1 amount differs 1 duplicate 1 external only 1 internal only 1 status differs KRW HOLDS")
 	contradicted := pgtest.Value[string](t, stored, `SELECT id FROM movements WHERE order_ref LIKE '%-0000'`)
 	check.Eventually(t, patience, "the bank's contradiction", func() bool {
 		return strings.Contains(textOf(d.open("/movements/"+contradicted)), "Webhook from aspen EXECUTED refused: CONTRADICTS_FINAL_STATUS")
