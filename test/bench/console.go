@@ -26,7 +26,8 @@ const (
 // of console.sql: the oldest rows, which both databases have.
 func consolePages() map[string][]string {
 	const paid, refunded, doubtful = "pi_00000000000000000000000014", "pi_00000000000000000000000061", "pi_00000000000000000000000001"
-	days := "from=" + time.Now().AddDate(0, 0, -20).Format(time.DateOnly) + "&to=" + time.Now().AddDate(0, 0, -10).Format(time.DateOnly)
+	day := func(later int) string { return time.Now().UTC().AddDate(0, 0, later).Format(time.DateOnly) }
+	days := "from=" + day(-20) + "&to=" + day(-10)
 	return map[string][]string{
 		"": {"", "?window=hour", "?window=month"},
 		"/search": {
@@ -46,7 +47,12 @@ func consolePages() map[string][]string {
 		"/merchants": {"/merchants"}, "/payers": {"/payers"}, "/participants": {"/participants"}, "/platforms": {"/platforms"}, "/operators": {"/operators"},
 		"/interbank": {"/interbank", "/interbank?status=RJCT", "/interbank?status=PDNG", asParticipant + "/interbank"}, "/send": {asParticipant + "/send"},
 		"/interbank/:id": {"/interbank/ib_" + paid[3:]}, "/messages/:id": {"/messages/msg_" + paid[3:]},
-		"/camt053":     {}, // A download, which grows with the day that it holds.
+		"/repayments": {"/repayments"}, "/review": {"/review", "/review?institution=cedar"}, "/review/:id": {"/review/rv_" + doubtful[3:]},
+		"/bulk": {"/bulk?institution=cedar"}, "/journal-entry": {"/journal-entry"}, "/upload": {"/upload"},
+		"/resolutions": {"/resolutions", "/resolutions?status=AWAITING_APPROVAL"}, "/resolutions/:id": {"/resolutions/res_" + paid[3:]},
+		"/reconciliation": {"/reconciliation", "/reconciliation?late=true"}, "/reconciliation/:id": {"/reconciliation/rec_aspen_" + day(-10)},
+		// These are downloads, which grow with the period that they hold.
+		"/camt053": {}, "/report": {}, "/statements/:id/file": {},
 		"/callers/:id": {"/callers/mer_1", "/callers/usr_1"}, "/codes": {"/codes"}, "/audit": {"/audit", "/audit?subject=mer_1"}, "/login": {"/login"},
 	}
 }
