@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -97,8 +98,12 @@ func (s *Service) Resolution(ctx context.Context, resolutionID id.Resolution) (R
 
 // Resolutions returns a page of them, newest first: all, or those in one status. Their effects are as proposed.
 func (s *Service) Resolutions(ctx context.Context, status ResolutionStatus, request page.Request) (page.List[Resolution], error) {
-	where := map[bool]string{true: `$1 = ''`, false: `status = $1`}[status == ""]
-	rows, _ := s.DB.Query(ctx, selectResolutions+`WHERE `+where+` AND id < coalesce(nullif($2, ''), 'z') ORDER BY id DESC LIMIT $3`, status, request.Cursor, request.Limit+1)
+	where := `$1 = '' AND id < $2 ORDER BY id DESC`
+	if status != "" {
+		// As a range, or the planner walks all ids in the hope of meeting a rare status.
+		where = `status >= $1 AND (status, id) < ($1, $2) ORDER BY status DESC, id DESC`
+	}
+	rows, _ := s.DB.Query(ctx, selectResolutions+`WHERE `+where+` LIMIT $3`, status, cmp.Or(request.Cursor, "z"), request.Limit+1)
 	found, err := pgx.CollectRows(rows, resolutionColumns.Scan)
 	return page.Cut(found, request.Limit, func(r Resolution) string { return string(r.ID) }), err
 }
