@@ -14,7 +14,7 @@ import (
 )
 
 const selectAccounts = `
-	SELECT account, posted_minor, held_minor, seq, coalesce(
+	SELECT account, posted_minor, held_minor, coalesce(
 		(SELECT name FROM principals WHERE id = split_part(account, ':', 2)),
 		(SELECT name FROM institutions WHERE id = split_part(account, ':', 2)),
 		(SELECT name || ' ' || masked_number FROM account_links WHERE id = split_part(account, ':', 2)), '')
@@ -24,9 +24,7 @@ const selectAccounts = `
 type Account struct {
 	ID ledger.Account
 	ledger.Balance
-	// LastPosting is the one that last changed it.
-	LastPosting ledger.Seq
-	OwnerName   string
+	OwnerName string
 }
 
 // Accounts lists the accounts whose ids start with prefix, in order of id.
