@@ -102,7 +102,7 @@ func runSteps(ctx context.Context, steps []step) error {
 	for _, step := range steps {
 		fmt.Println(step.doing + "…")
 		if err := step.run(ctx); ctx.Err() != nil {
-			break
+			return nil //nolint:nilerr // The step failed because it was interrupted.
 		} else if err != nil {
 			return err
 		}

@@ -127,7 +127,7 @@ func (s *console) downloadReport(v *visit) error {
 		if p, err := s.Directory.Get(v.Ctx, merchant); err != nil || p.Kind != auth.Merchant {
 			return cmp.Or(err, refusal.New(refusal.NotFound, "merchant", "there is no such merchant"))
 		}
-		name, write = "statement", func(books report.Books, ctx context.Context, out io.Writer) error { //nolint:revive // It has the form of a method.
+		name, write = "statement", func(books report.Books, ctx context.Context, out io.Writer) error {
 			return books.MerchantStatement(ctx, out, merchant)
 		}
 	}

@@ -59,7 +59,7 @@ func TestConsoleResolvesAReviewItemOnlyWithTwoOperators(t *testing.T) {
 // confirm sends the form of a preview as it stands, and returns the path of the resolution.
 func (d desk) confirm(preview string) string {
 	d.Helper()
-	form := preview[strings.Index(preview, `action="/console/resolutions"`):]
+	_, form, _ := strings.Cut(preview, `action="/console/resolutions"`)
 	names, values := matchesOf(form, `type="hidden" name="([^"]*)"`), matchesOf(form, `type="hidden" name="[^"]*" value="([^"]*)"`)
 	var fields []string
 	for i, name := range names {
