@@ -61,14 +61,23 @@ type homeRow struct {
 	Fresh, MayRefresh bool
 }
 
-// List returns a payer's links from what is stored. It never waits for a bank: a stale balance is
-// refreshed in the background.
-func (s *Service) List(ctx context.Context, payer id.Principal) ([]LinkedAccount, error) {
+func (s *Service) homeRows(ctx context.Context, payers []id.Principal) (map[id.Principal][]homeRow, error) {
 	rows, _ := s.DB.Query(ctx, `
 		SELECT `+linkColumns+`, b.balance_minor, b.balance_minor - (`+committed+` - b.debited_minor), b.as_of,
 		       coalesce(b.as_of > now() - $2::interval AND b.debited_minor = `+debited+`, false), coalesce(b.refresh_after < now(), true)`+
-		fromLinks+`LEFT JOIN link_balances b ON b.link_id = l.id`+joinDebits+`WHERE l.payer_id = $1 ORDER BY l.created_at, l.id`, payer, freshFor)
+		fromLinks+`LEFT JOIN link_balances b ON b.link_id = l.id`+joinDebits+`WHERE l.payer_id = ANY($1) ORDER BY l.created_at, l.id`, payers, freshFor)
 	found, err := pgx.CollectRows(rows, pgx.RowToStructByPos[homeRow])
+	byPayer := make(map[id.Principal][]homeRow, len(payers))
+	for _, row := range found {
+		byPayer[row.Payer] = append(byPayer[row.Payer], row)
+	}
+	return byPayer, err
+}
+
+// List returns a payer's links from what is stored. It never waits for a bank: a stale balance is
+// refreshed in the background.
+func (s *Service) List(ctx context.Context, payer id.Principal) ([]LinkedAccount, error) {
+	found, err := s.homes.Get(ctx, payer, s.homeRows)
 	accounts, now := make([]LinkedAccount, len(found)), time.Now()
 	for i, row := range found {
 		row.Status = row.StatusAt(now)

@@ -8,6 +8,8 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"golang.org/x/sync/singleflight"
 
+	"github.com/tallyline/tallyline/internal/database"
+	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/provider"
 	"github.com/tallyline/tallyline/internal/secret"
 	"github.com/tallyline/tallyline/sequencer"
@@ -29,6 +31,7 @@ type Service struct {
 	WarnBefore time.Duration
 
 	tokenRefreshes   singleflight.Group
+	homes            database.Lookup[id.Principal, []homeRow]
 	balanceRefreshes sync.Map
 	background       sync.WaitGroup
 }

@@ -3,6 +3,7 @@ package auth
 import (
 	"cmp"
 	"context"
+	"encoding/hex"
 	"errors"
 	"time"
 	"unicode/utf8"
@@ -30,6 +31,9 @@ type Directory struct {
 	TokenLifetime time.Duration
 	// AuthenticatorDelay is how long a first authenticator is no step-up: a stolen password could have enrolled it.
 	AuthenticatorDelay time.Duration
+
+	byID  database.Lookup[id.Principal, Principal]
+	byKey database.Lookup[hexDigest, keyHolder]
 }
 
 type querier interface {
@@ -40,14 +44,42 @@ func onePrincipal(ctx context.Context, db querier, sql string, args ...any) (Pri
 	rows, _ := db.Query(ctx, sql, args...)
 	p, err := pgx.CollectOneRow(rows, pgx.RowToStructByPos[Principal])
 	if errors.Is(err, pgx.ErrNoRows) {
-		return p, refusal.New(refusal.NotFound, "id", "there is no such caller")
+		return p, errNoCaller
 	}
 	return p, err
 }
 
 // Get returns a caller of any kind.
 func (d *Directory) Get(ctx context.Context, principalID id.Principal) (Principal, error) {
-	return onePrincipal(ctx, d.DB, `SELECT `+principalColumns+` FROM principals WHERE id = $1`, principalID)
+	return existing(d.byID.Get(ctx, principalID, func(ctx context.Context, ids []id.Principal) (map[id.Principal]Principal, error) {
+		rows, _ := d.DB.Query(ctx, `SELECT `+principalColumns+` FROM principals WHERE id = ANY($1)`, ids)
+		return database.ByKey(rows, pgx.RowToStructByPos[Principal], func(p Principal) id.Principal { return p.ID })
+	}))
+}
+
+type hexDigest string
+
+type keyHolder struct {
+	Digest hexDigest
+	Principal
+}
+
+// withKey returns the holder of an API key.
+func (d *Directory) withKey(ctx context.Context, key secret.Text) (Principal, error) {
+	holder, err := d.byKey.Get(ctx, hexDigest(hex.EncodeToString(key.Digest())), func(ctx context.Context, digests []hexDigest) (map[hexDigest]keyHolder, error) {
+		rows, _ := d.DB.Query(ctx, `SELECT digest, `+principalColumns+` FROM unnest($1::text[]) digest JOIN principals ON api_key_digest = decode(digest, 'hex')`, digests)
+		return database.ByKey(rows, pgx.RowToStructByPos[keyHolder], func(h keyHolder) hexDigest { return h.Digest })
+	})
+	return existing(holder.Principal, err)
+}
+
+var errNoCaller = refusal.New(refusal.NotFound, "id", "there is no such caller")
+
+func existing(p Principal, err error) (Principal, error) {
+	if err == nil && p.ID == "" {
+		err = errNoCaller
+	}
+	return p, err
 }
 
 // Require returns an enabled caller of one kind, or a refusal that names field.

@@ -71,7 +71,7 @@ func (d *Directory) issue(p Principal, audience Audience, platformVersion int) (
 func (d *Directory) Authenticate(ctx context.Context, credential secret.Text, audience Audience) (p Principal, err error) {
 	current := true
 	if audience == ForAPI && !strings.Contains(string(credential), ".") {
-		p, err = onePrincipal(ctx, d.DB, `SELECT `+principalColumns+` FROM principals WHERE api_key_digest = $1`, credential.Digest())
+		p, err = d.withKey(ctx, credential)
 	} else if token, ok := d.parse(credential, audience); ok {
 		p, err = d.Get(ctx, id.Principal(token.Subject))
 		current = token.SecretVersion == p.SecretVersion && !p.Kind.HasKey()

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/tallyline/tallyline/internal/database"
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/refusal"
 	"github.com/tallyline/tallyline/sequencer"
@@ -17,6 +18,7 @@ type Engine struct {
 	sequencer *sequencer.Sequencer
 	rules     Rulebook
 	watchers  watchers
+	byID      database.Lookup[id.Movement, Movement]
 	// ReviewAfter is how long an attempt may be in doubt before a person is asked to look. Zero is never.
 	ReviewAfter time.Duration
 }

@@ -2,12 +2,12 @@ package movement
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/tallyline/tallyline/internal/database"
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/page"
 	"github.com/tallyline/tallyline/internal/refusal"
@@ -16,9 +16,11 @@ import (
 
 // Get returns one of an owner's movements, without its attempts. Someone else's does not exist.
 func (e *Engine) Get(ctx context.Context, owner id.Principal, kind Kind, movementID id.Movement) (Movement, error) {
-	rows, _ := e.db.Query(ctx, selectMovements+`WHERE id = $1`, movementID)
-	m, err := pgx.CollectOneRow(rows, scanMovement)
-	if errors.Is(err, pgx.ErrNoRows) || (err == nil && (m.Owner != owner || m.Kind != kind)) {
+	m, err := e.byID.Get(ctx, movementID, func(ctx context.Context, ids []id.Movement) (map[id.Movement]Movement, error) {
+		rows, _ := e.db.Query(ctx, selectMovements+`WHERE id = ANY($1)`, ids)
+		return database.ByKey(rows, scanMovement, func(m Movement) id.Movement { return m.ID })
+	})
+	if err == nil && (m.ID == "" || m.Owner != owner || m.Kind != kind) {
 		return Movement{}, notFound(movementID)
 	}
 	return m, err
