@@ -14,14 +14,14 @@ import (
 func TestALookupSharesQueriesButNeverAnswersFromBeforeTheQuestion(t *testing.T) {
 	var lookup database.Lookup[string, int64]
 	var stored, queries, stale atomic.Int64
-	load := func(_ context.Context, keys []string) (map[string]int64, error) {
+	load := func(ctx context.Context, keys []string) (map[string]int64, error) {
 		queries.Add(1)
 		rows := map[string]int64{}
 		for _, key := range keys {
 			rows[key] = stored.Load()
 		}
 		time.Sleep(time.Millisecond)
-		return rows, nil
+		return rows, ctx.Err()
 	}
 	var callers sync.WaitGroup
 	for range 50 {
@@ -43,12 +43,12 @@ func TestAQueryThatHangsHoldsOnlyItsOwnCallersUp(t *testing.T) {
 	var lookup database.Lookup[string, bool]
 	hanging, release := make(chan struct{}), make(chan struct{})
 	defer close(release)
-	load := func(_ context.Context, keys []string) (map[string]bool, error) {
+	load := func(ctx context.Context, keys []string) (map[string]bool, error) {
 		if keys[0] == "hangs" {
 			close(hanging)
 			<-release
 		}
-		return map[string]bool{keys[0]: true}, nil
+		return map[string]bool{keys[0]: true}, ctx.Err()
 	}
 	go lookup.Get(t.Context(), "hangs", load) //nolint:errcheck // It only has to be in flight.
 	<-hanging

@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -68,6 +69,7 @@ type Sandbox struct {
 
 	command *exec.Cmd
 	exited  chan error
+	printed transcript
 }
 
 // Start runs a sandbox in dir, and returns once it is ready.
@@ -75,12 +77,7 @@ func Start(ctx context.Context, dir string, flags ...string) (*Sandbox, error) {
 	s := &Sandbox{Dir: dir, Port: FreePorts(ctx, 200), exited: make(chan error, 1)}
 	s.command = exec.CommandContext(context.WithoutCancel(ctx), Program("tallyline-sandbox"),
 		append([]string{"--data", dir, "--port", strconv.Itoa(s.Port)}, flags...)...)
-	welcome, err := os.Create(filepath.Join(dir, welcomeFile))
-	if err != nil {
-		return nil, err
-	}
-	defer welcome.Close()
-	s.command.Stdout, s.command.Stderr = welcome, os.Stderr
+	s.command.Stdout, s.command.Stderr = &s.printed, os.Stderr
 	if err := s.command.Start(); err != nil {
 		return nil, err
 	}
@@ -100,12 +97,24 @@ func Start(ctx context.Context, dir string, flags ...string) (*Sandbox, error) {
 	}
 }
 
-const welcomeFile = "stdout.txt"
+// transcript can be read while it is written.
+type transcript struct {
+	mu   sync.Mutex
+	text []byte
+}
+
+func (t *transcript) Write(more []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.text = append(t.text, more...)
+	return len(more), nil
+}
 
 // Welcome returns what the sandbox has printed so far.
 func (s *Sandbox) Welcome() string {
-	text, _ := os.ReadFile(filepath.Join(s.Dir, welcomeFile)) // The caller finds nothing in nothing.
-	return string(text)
+	s.printed.mu.Lock()
+	defer s.printed.mu.Unlock()
+	return string(s.printed.text)
 }
 
 // Stop ends the sandbox as Ctrl-C would.
