@@ -23,4 +23,8 @@ addEventListener("submit", (event) => {
 });
 
 document.querySelector("#zones")?.prepend(new Option(Intl.DateTimeFormat().resolvedOptions().timeZone));
-document.querySelector("nav [aria-current]")?.parentElement.scrollTo({ left: document.querySelector("nav [aria-current]").offsetLeft - 120 });
+
+// On a narrow screen these rows scroll, and their current entry may be out of sight.
+for (const current of document.querySelectorAll("nav [aria-current], .tabs [aria-current=true]")) {
+  current.parentElement.scrollLeft = current.offsetLeft - 120;
+}
