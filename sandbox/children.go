@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -134,7 +135,7 @@ func (s *sandbox) registerBanks() error {
 	for _, b := range s.banks {
 		args := []string{
 			"admin", "set-institution", b.ID, "--name", b.Name, "--base-url", b.URL(), "--client-secret", b.ClientSecret,
-			"--request-ttl", b.RequestTTL.String(),
+			"--request-ttl", cmp.Or(s.RequestTTL, b.RequestTTL).String(),
 		}
 		if b.KFTC {
 			args = append(args, "--protocol", "KFTC_OPEN_BANKING", "--kftc-code", bank.KFTCCode, "--kftc-name", "Tallyline", "--kftc-account", bank.KFTCAccount,

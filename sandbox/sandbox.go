@@ -46,6 +46,8 @@ type Options struct {
 	Fresh     bool   `help:"Wipe the data first."`
 	Demo      bool   `help:"Make one payment through the API, and show it."`
 	Tallyline string `type:"path" placeholder:"FILE" help:"The tallyline program. By default, the one beside this one."`
+
+	RequestTTL time.Duration `placeholder:"DURATION" help:"How long a request to any bank is valid, in place of each bank's own time."`
 }
 
 type sandbox struct {
