@@ -28,22 +28,6 @@ type Config struct {
 	Zone *time.Location
 }
 
-// Faults are the troubles that a bank can be given. Rates are from 0 to 1.
-type Faults struct {
-	LatencyMS int `json:"latency_ms"`
-	// Down closes the bank's port and its connections.
-	Down bool `json:"down"`
-	// ErrorRate answers 503 and does nothing.
-	ErrorRate float64 `json:"error_rate"`
-	// DropRequestRate hangs up and does nothing.
-	DropRequestRate float64 `json:"drop_request_rate"`
-	// DropReplyRate does the work and then hangs up.
-	DropReplyRate float64 `json:"drop_reply_rate"`
-	// These two shorten the life of new access tokens, from an hour, and of new consents, from a year.
-	TokenLifetimeS   int `json:"token_lifetime_s"`
-	ConsentLifetimeS int `json:"consent_lifetime_s"`
-}
-
 // Bank is one running simulated bank.
 type Bank struct {
 	Config
@@ -54,7 +38,9 @@ type Bank struct {
 	dropped sync.Map
 	codes   sync.Map
 	// calls counts the API calls by route.
-	calls   sync.Map
+	calls counters
+	// fired counts the faults that have struck.
+	fired   counters
 	planted plantedFaults
 
 	background context.Context
@@ -155,10 +141,6 @@ func hangUp() {
 	panic(http.ErrAbortHandler)
 }
 
-func chance(rate float64) bool {
-	return rand.Float64() < rate
-}
-
 // apiHandler answers with a value to send as JSON, or with an http.Handler that sends a file.
 type apiHandler func(*http.Request) (any, error)
 
@@ -174,19 +156,21 @@ func (b *Bank) asClient(handle apiHandler) apiHandler {
 // api wraps a call from the product in the bank's faults.
 func (b *Bank) api(handle apiHandler) http.Handler {
 	return jsonHandler(func(r *http.Request) (any, error) {
-		count, _ := b.calls.LoadOrStore(strings.Replace(r.Pattern, "{account}", r.PathValue("account"), 1), new(atomic.Int64))
-		count.(*atomic.Int64).Add(1)
+		b.calls.add(strings.Replace(r.Pattern, "{account}", r.PathValue("account"), 1))
 		faults := b.faults.Load()
 		// Like a real bank, it goes on with a request whose sender has given up.
 		time.Sleep(time.Duration(faults.LatencyMS) * time.Millisecond)
-		if chance(faults.ErrorRate) {
+		if b.strikes("delay", faults.DelayRate) {
+			time.Sleep(time.Duration(rand.IntN(faults.DelayMS+1)) * time.Millisecond)
+		}
+		if b.strikes("error", faults.ErrorRate) {
 			return nil, statusError(http.StatusServiceUnavailable)
 		}
-		if chance(faults.DropRequestRate) {
+		if b.strikes("drop_request", faults.DropRequestRate) {
 			hangUp()
 		}
 		answer, err := handle(r)
-		if chance(faults.DropReplyRate) {
+		if b.strikes("drop_reply", faults.DropReplyRate) {
 			hangUp()
 		}
 		return answer, err

@@ -2,10 +2,8 @@ package bank
 
 import (
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"net/http"
-	"sync/atomic"
 	"time"
 )
 
@@ -25,7 +23,12 @@ func Control(banks []*Bank) *http.ServeMux {
 		return b.faults.Load(), nil
 	}))
 	mux.Handle("PUT /control/institutions/{institution}", c.onBank(setFaults))
-	mux.Handle("GET /control/institutions/{institution}/calls", c.onBank(countCalls))
+	mux.Handle("GET /control/institutions/{institution}/calls", c.onBank(func(_ *http.Request, b *Bank) (any, error) {
+		return b.calls.all(), nil
+	}))
+	mux.Handle("GET /control/institutions/{institution}/faults-fired", c.onBank(func(_ *http.Request, b *Bank) (any, error) {
+		return b.fired.all(), nil
+	}))
 	mux.Handle("GET /control/institutions/{institution}/consents", c.onBank(func(_ *http.Request, b *Bank) (any, error) {
 		return b.grants.all(), nil
 	}))
@@ -87,9 +90,8 @@ func setFaults(r *http.Request, b *Bank) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	rates := []float64{faults.ErrorRate, faults.DropRequestRate, faults.DropReplyRate}
-	if faults.LatencyMS < 0 || min(rates[0], rates[1], rates[2]) < 0 || max(rates[0], rates[1], rates[2]) > 1 {
-		return nil, errors.Join(statusError(http.StatusBadRequest), errors.New("latency_ms must not be negative, and rates are from 0 to 1"))
+	if err := faults.validate(); err != nil {
+		return nil, err
 	}
 	return faults, b.SetFaults(faults)
 }
@@ -100,14 +102,6 @@ func plantFaults(r *http.Request, b *Bank) (any, error) {
 		return nil, err
 	}
 	return faults, b.SetStatementFaults(r.PathValue("date"), faults)
-}
-
-func countCalls(_ *http.Request, b *Bank) (any, error) {
-	counts := map[string]int64{}
-	for route, count := range b.calls.Range {
-		counts[route.(string)] = count.(*atomic.Int64).Load()
-	}
-	return counts, nil
 }
 
 // changeConsent does what a payer or the bank can do to a consent without the product's knowledge.

@@ -80,8 +80,9 @@ func (b *Bank) perform(op operation, httpRequest *http.Request) (any, error) {
 	if in.Confirm && b.ConfirmsWithPayer {
 		account.quirk = asksPayer
 	}
+	repeated := false
 	answer, err := b.books.update(in.Reference, func(onRecord request, now time.Time) request {
-		if b.Deduplicates && onRecord.Status != notFound {
+		if repeated = onRecord.Status != notFound; repeated && b.Deduplicates {
 			return onRecord
 		}
 		return b.decide(account, now, request{
@@ -89,6 +90,9 @@ func (b *Bank) perform(op operation, httpRequest *http.Request) (any, error) {
 		})
 	})
 	b.afterSend(account, answer)
+	if err == nil && !repeated && !answer.open() && b.strikes("extra_webhook", b.faults.Load().ExtraWebhookRate) {
+		go b.announce(answer)
+	}
 	return b.reportOn(answer), err
 }
 
@@ -168,7 +172,7 @@ func (b *Bank) finish(reference string, from status, conclude func(request) requ
 		return current
 	})
 	if err == nil && changed && !b.KFTC {
-		go notify(b, b.reportOn(answer))
+		go b.announce(answer)
 	}
 	return answer, err
 }

@@ -16,9 +16,30 @@ const webhookTries = 5
 
 var webhookClient = &http.Client{Timeout: 5 * time.Second}
 
-// notify tries a few times and gives up, as banks do.
+// announce tells the product how a request has ended.
+func (b *Bank) announce(ended request) {
+	notify(b, b.reportOn(ended))
+	// One that came too late was never in progress.
+	if ended.DeclineCode != "expired" && b.strikes("reorder_webhook", b.faults.Load().ReorderWebhookRate) {
+		earlier := ended
+		earlier.Status, earlier.DeclineCode, earlier.At = processing, "", ended.At.Add(-time.Millisecond)
+		notify(b, b.reportOn(earlier))
+	}
+}
+
 func notify[Message any](b *Bank, message Message) {
-	messageID := rand.Text()
+	messageID, faults := rand.Text(), b.faults.Load()
+	if b.strikes("drop_webhook", faults.DropWebhookRate) {
+		return
+	}
+	if b.strikes("duplicate_webhook", faults.DuplicateWebhookRate) {
+		go deliver(b, messageID, message)
+	}
+	deliver(b, messageID, message)
+}
+
+// deliver tries a few times and gives up, as banks do.
+func deliver[Message any](b *Bank, messageID string, message Message) {
 	for try := 1; try <= webhookTries && post(b, messageID, message) != nil; try++ {
 		select {
 		case <-b.background.Done():
