@@ -88,6 +88,16 @@ linters:
           allow: [github.com/tallyline/tallyline/sandbox]
           deny:
             - { pkg: github.com/tallyline/tallyline, desc: the sandbox shares none of the product's rules }
+        checker:
+          files: ["**/test/torture/checker/*"]
+          list-mode: strict
+          allow: [$gostd, github.com/jackc/pgx]
+        torture:
+          files: ["**/test/torture/**"]
+          list-mode: lax
+          allow: [github.com/tallyline/tallyline/sandbox, github.com/tallyline/tallyline/test/harness, github.com/tallyline/tallyline/test/torture]
+          deny:
+            - { pkg: github.com/tallyline/tallyline, desc: the torture run knows the product only from outside }
         product:
           files: ["$all", "!**/sandbox/**", "!**/cmd/tallyline-sandbox/*", "!**/test/**", "!$test"]
           deny:

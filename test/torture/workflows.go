@@ -1,0 +1,83 @@
+package main
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"go.temporal.io/api/common/v1"
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/workflowservice/v1"
+
+	"github.com/tallyline/tallyline/sandbox/client"
+)
+
+// A call that Temporal does not confirm in this time is not counted, though it may have taken effect.
+const temporalTimeout = 3 * time.Second
+
+func (t *torture) resetAny(ctx context.Context, dice *rand.Rand) {
+	if id, ok := oneOf(dice, &t.workflows, &t.unfinished).pick(dice); ok {
+		t.reset(ctx, dice, id)
+	}
+}
+
+// reset goes back to any workflow task of the latest run, also one that is in flight, with or without reapplying signals.
+func (t *torture) reset(ctx context.Context, dice *rand.Rand, workflowID string) {
+	ctx, cancel := context.WithTimeout(ctx, temporalTimeout)
+	defer cancel()
+	runID, running := t.latestRun(ctx, workflowID)
+	if runID == "" {
+		return
+	}
+	var points []int64
+	for events := t.temporal.GetWorkflowHistory(ctx, workflowID, runID, false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+		event, err := events.Next()
+		if err != nil {
+			return
+		}
+		if kind := event.GetEventType(); kind == enums.EVENT_TYPE_WORKFLOW_TASK_STARTED || kind == enums.EVENT_TYPE_WORKFLOW_TASK_COMPLETED {
+			points = append(points, event.GetEventId())
+		}
+	}
+	if len(points) == 0 {
+		return
+	}
+	_, err := t.temporal.ResetWorkflowExecution(ctx, &workflowservice.ResetWorkflowExecutionRequest{
+		Namespace: t.box.TemporalNamespace, WorkflowExecution: &common.WorkflowExecution{WorkflowId: workflowID, RunId: runID},
+		WorkflowTaskFinishEventId: oneOf(dice, points...), Reason: "torture", RequestId: client.NewID(),
+		ResetReapplyExcludeTypes: oneOf(dice, nil, []enums.ResetReapplyExcludeType{enums.RESET_REAPPLY_EXCLUDE_TYPE_SIGNAL}),
+	})
+	switch {
+	case err != nil:
+	case running:
+		t.count(reset, resetRunning)
+	default:
+		t.count(reset, resetClosed)
+	}
+}
+
+// latestRun returns no id if there is none yet, or Temporal does not answer.
+func (t *torture) latestRun(ctx context.Context, workflowID string) (runID string, running bool) {
+	described, _ := t.temporal.DescribeWorkflowExecution(ctx, workflowID, "")
+	info := described.GetWorkflowExecutionInfo()
+	return info.GetExecution().GetRunId(), info.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING
+}
+
+// endRun terminates or cancels a run that has work left.
+func (t *torture) endRun(ctx context.Context, dice *rand.Rand) {
+	ctx, cancel := context.WithTimeout(ctx, temporalTimeout)
+	defer cancel()
+	id, ok := t.unfinished.pick(dice)
+	if !ok {
+		return
+	}
+	switch runID, running := t.latestRun(ctx, id); {
+	case !running:
+	case dice.IntN(3) == 0:
+		if t.temporal.CancelWorkflow(ctx, id, runID) == nil {
+			t.count(runCanceled)
+		}
+	case t.temporal.TerminateWorkflow(ctx, id, runID, "torture") == nil:
+		t.count(terminated)
+	}
+}
