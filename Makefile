@@ -1,9 +1,10 @@
-# DATA and PORT place the sandbox; BENCH passes flags to the benchmark.
+# DATA and PORT place the sandbox; BENCH and TORTURE pass flags to those programs.
 DATA ?= .sandbox
 PORT ?= 8400
 BENCH ?=
+TORTURE ?=
 
-.PHONY: build dev day test lint bench deps clean
+.PHONY: build dev day test lint bench torture deps clean
 
 build: deps
 	@test -x bin/tallyline-sandbox || echo "The first build compiles the Temporal server, and takes about five minutes on two cores. Later builds take seconds."
@@ -22,6 +23,7 @@ test: build
 	@scripts/install-packages test
 	go test -race -p 1 $$(go list ./... | grep -v -e /test/e2e -e /cmd/tallyline-sandbox -e /sandbox/temporalserver)
 	go test -count 1 -timeout 20m ./test/e2e
+	go run ./test/torture
 
 lint: deps bin/golangci-lint
 	go mod tidy -diff
@@ -30,6 +32,9 @@ lint: deps bin/golangci-lint
 
 bench: build
 	go run ./test/bench $(BENCH)
+
+torture: build
+	go run ./test/torture $(TORTURE)
 
 deps:
 	@scripts/install-packages
