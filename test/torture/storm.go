@@ -58,14 +58,14 @@ func (t *torture) storm(ctx context.Context) error {
 		act(operations, t.operate)
 	}
 	resets := time.Tick(operationsPerReset * time.Second / time.Duration(t.Rate))
-	for range 4 {
+	for range 8 {
 		act(resets, t.resetAny)
 	}
 	act(time.Tick(time.Second/2), t.endRun)
-	act(time.Tick(time.Second), t.strike)
+	act(time.Tick(1500*time.Millisecond), t.strike)
 	act(time.Tick(4*time.Second), t.revokeMidPayment)
 	act(time.Tick(2*time.Second), t.repay)
-	act(time.Tick(10*time.Second), t.reconcileAny)
+	act(time.Tick(15*time.Second), t.reconcileAny)
 	act(time.Tick(20*time.Second), t.closeBank)
 	act(time.Tick(reportEvery), func(context.Context, *rand.Rand) {
 		so := t.counts()
