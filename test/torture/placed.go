@@ -43,8 +43,9 @@ func (t *torture) catch(ctx context.Context, wanted func(*pgproxy.Commit) bool) 
 
 // handOver resets the workflows of a frozen batch, so that the other serve takes them up while this one may still send.
 func (t *torture) handOver(ctx context.Context, dice *rand.Rand, commit *pgproxy.Commit) {
-	ids := movementID.FindAll(commit.Arguments(writesAttempts), 4)
-	for _, id := range ids {
+	ctx, cancel := context.WithTimeout(ctx, catchTimeout)
+	defer cancel()
+	for _, id := range movementID.FindAll(commit.Arguments(writesAttempts), 4) {
 		t.reset(ctx, dice, string(id))
 	}
 }

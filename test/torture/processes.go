@@ -32,10 +32,10 @@ var blows = []blow{
 	}},
 	{killLocked, 8, true, (*torture).killHoldingLock},
 	{killOpened, 10, true, (*torture).killBeforeSending},
-	{crashTemporal, 2, true, func(t *torture, ctx context.Context, _ *rand.Rand) (bool, error) {
+	{crashTemporal, 1, true, func(t *torture, ctx context.Context, _ *rand.Rand) (bool, error) {
 		return true, t.crash(ctx, "temporal", syscall.SIGKILL)
 	}},
-	{crashPostgres, 2, true, func(t *torture, ctx context.Context, _ *rand.Rand) (bool, error) {
+	{crashPostgres, 1, true, func(t *torture, ctx context.Context, _ *rand.Rand) (bool, error) {
 		return true, t.crash(ctx, "postgres", syscall.SIGQUIT) // Its own way to crash with all its backends.
 	}},
 	{freezeServe, 3, false, func(t *torture, ctx context.Context, dice *rand.Rand) (bool, error) {

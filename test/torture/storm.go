@@ -20,7 +20,9 @@ const (
 	// The longest delay outlasts a request.
 	longestDelay = requestTTL + 2*time.Second
 	// One reset is tried for this many operations.
-	operationsPerReset = 5
+	operationsPerReset = 6
+	// A busy Temporal takes seconds over each.
+	resetters = 32
 )
 
 var badWeather = bank.Faults{
@@ -58,7 +60,7 @@ func (t *torture) storm(ctx context.Context) error {
 		act(operations, t.operate)
 	}
 	resets := time.Tick(operationsPerReset * time.Second / time.Duration(t.Rate))
-	for range 8 {
+	for range resetters {
 		act(resets, t.resetAny)
 	}
 	act(time.Tick(time.Second/2), t.endRun)

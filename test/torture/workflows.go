@@ -13,7 +13,7 @@ import (
 )
 
 // A call that Temporal does not confirm in this time is not counted, though it may have taken effect.
-const temporalTimeout = 3 * time.Second
+const temporalTimeout = 8 * time.Second
 
 func (t *torture) resetAny(ctx context.Context, dice *rand.Rand) {
 	if id, ok := oneOf(dice, &t.workflows, &t.unfinished).pick(dice); ok {
