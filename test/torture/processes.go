@@ -112,6 +112,7 @@ func (t *torture) whileFrozen(child string, meanwhile func()) error {
 		return err
 	}
 	meanwhile()
+	t.noteThaw(child)
 	return syscall.Kill(pid, syscall.SIGCONT)
 }
 

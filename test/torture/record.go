@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/tallyline/tallyline/test/torture/checker"
 )
@@ -15,6 +17,8 @@ type record struct {
 	clients    checker.Clients
 	fired      map[fault]int
 	complaints []string
+	// thaws has the ends of each serve's freezes.
+	thaws map[string][]time.Time
 
 	// These hold the latest few, for others to pick on.
 	workflows, unfinished recent[string]
@@ -24,7 +28,9 @@ type record struct {
 }
 
 func newRecord() *record {
-	return &record{clients: checker.Clients{Captures: map[string]int64{}, Cancels: map[string]bool{}}, fired: map[fault]int{}}
+	return &record{
+		clients: checker.Clients{Captures: map[string]int64{}, Cancels: map[string]bool{}}, fired: map[fault]int{}, thaws: map[string][]time.Time{},
+	}
 }
 
 func (r *record) note(change func(*checker.Clients)) {
@@ -63,6 +69,18 @@ func (r *record) complain(format string, args ...any) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.complaints = append(r.complaints, fmt.Sprintf(format, args...))
+}
+
+func (r *record) noteThaw(serve string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.thaws[serve] = append(r.thaws[serve], time.Now())
+}
+
+func (r *record) justThawed(serve string, at time.Time) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.ContainsFunc(r.thaws[serve], func(thaw time.Time) bool { return at.Sub(thaw).Abs() < 2*time.Second })
 }
 
 const recentItems = 32

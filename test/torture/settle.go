@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"maps"
 	"os"
@@ -107,10 +108,16 @@ func (t *torture) ownFindings(ctx context.Context) (findings []string) {
 			findings = append(findings, err.Error())
 		}
 		for line := range strings.Lines(string(log)) {
-			if alarming.MatchString(line) {
+			if alarming.MatchString(line) && !t.reportsOurFreeze(serve, line) {
 				findings = append(findings, serve+": "+strings.TrimSpace(line))
 			}
 		}
 	}
 	return findings
+}
+
+// reportsOurFreeze knows Temporal's deadlock detector, which takes a freeze in workflow code for a hang. The task is then retried.
+func (t *torture) reportsOurFreeze(serve, line string) bool {
+	var entry struct{ Time time.Time }
+	return strings.Contains(line, "TMPRL1101") && json.Unmarshal([]byte(line), &entry) == nil && t.justThawed(serve, entry.Time)
 }
