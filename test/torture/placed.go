@@ -41,12 +41,13 @@ func (t *torture) catch(ctx context.Context, wanted func(*pgproxy.Commit) bool) 
 	return commit
 }
 
-// handOver resets the workflows of a frozen batch, so that the other serve takes them up while this one may still send.
-func (t *torture) handOver(ctx context.Context, dice *rand.Rand, commit *pgproxy.Commit) {
+// handOver terminates the workflows of a frozen batch, so that the other serve's sweeper takes them up while this one
+// may still send. Temporal would refuse a reset into a task that was started eagerly and is still running.
+func (t *torture) handOver(ctx context.Context, commit *pgproxy.Commit) {
 	ctx, cancel := context.WithTimeout(ctx, catchTimeout)
 	defer cancel()
 	for _, id := range movementID.FindAll(commit.Arguments(writesAttempts), 4) {
-		t.reset(ctx, dice, string(id))
+		t.terminate(ctx, string(id), "")
 	}
 }
 
@@ -62,7 +63,7 @@ func (t *torture) killHoldingLock(ctx context.Context, _ *rand.Rand) (bool, erro
 	return true, t.crash(ctx, secondServe, syscall.SIGKILL)
 }
 
-func (t *torture) freezeHoldingLock(ctx context.Context, dice *rand.Rand) (evicted bool, err error) {
+func (t *torture) freezeHoldingLock(ctx context.Context, _ *rand.Rand) (evicted bool, err error) {
 	commit := t.catch(ctx, opensAttempt)
 	if commit == nil {
 		return false, nil
@@ -72,7 +73,7 @@ func (t *torture) freezeHoldingLock(ctx context.Context, dice *rand.Rand) (evict
 		return false, nil
 	}
 	err = t.whileFrozen(secondServe, func() {
-		t.handOver(ctx, dice, commit)
+		t.handOver(ctx, commit)
 		ctx, cancel := context.WithTimeout(ctx, evictionTimeout)
 		defer cancel()
 		evicted = commit.AwaitEviction(ctx)
@@ -99,9 +100,9 @@ func (t *torture) killBeforeSending(ctx context.Context, _ *rand.Rand) (bool, er
 // freezeBeforeSending lets the sender wake with its permission after others have heard "no record" from the bank.
 // The longest freeze outlasts the request's expiry, and the proof that it lapsed.
 func (t *torture) freezeBeforeSending(ctx context.Context, dice *rand.Rand) (bool, error) {
-	length := oneOf[time.Duration](dice, 2, 2, 3, 3, 4, 17) * time.Second
+	length := oneOf[time.Duration](dice, 1, 5, 5, 5, 17) * time.Second
 	if time.Until(t.calmAt) < 3*length {
-		length = 2 * time.Second
+		length = min(length, 5*time.Second)
 	}
 	commit := t.catch(ctx, opensAttempt)
 	if commit == nil {
@@ -111,7 +112,7 @@ func (t *torture) freezeBeforeSending(ctx context.Context, dice *rand.Rand) (boo
 	if !commit.SendAll(ctx) {
 		return false, nil
 	}
-	return true, t.whileFrozen(secondServe, func() { t.handOver(ctx, dice, commit); pause(ctx, length) })
+	return true, t.whileFrozen(secondServe, func() { t.handOver(ctx, commit); pause(ctx, length) })
 }
 
 func (t *torture) cutBeforeCommit(ctx context.Context, _ *rand.Rand) (bool, error) {

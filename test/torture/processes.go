@@ -42,7 +42,7 @@ var blows = []blow{
 		return true, t.whileFrozen(oneOf(dice, serves...), func() { pause(ctx, time.Duration(500+dice.IntN(3000))*time.Millisecond) })
 	}},
 	{freezeLocked, 2, false, (*torture).freezeHoldingLock},
-	{freezeOpened, 3, false, (*torture).freezeBeforeSending},
+	{freezeOpened, 2, false, (*torture).freezeBeforeSending},
 	{cutBeforeCommit, 12, false, (*torture).cutBeforeCommit},
 	{cutAfterCommit, 16, false, (*torture).cutAfterCommit},
 }

@@ -77,7 +77,13 @@ func (t *torture) endRun(ctx context.Context, dice *rand.Rand) {
 		if t.temporal.CancelWorkflow(ctx, id, runID) == nil {
 			t.count(runCanceled)
 		}
-	case t.temporal.TerminateWorkflow(ctx, id, runID, "torture") == nil:
+	default:
+		t.terminate(ctx, id, runID)
+	}
+}
+
+func (t *torture) terminate(ctx context.Context, workflowID, runID string) {
+	if t.temporal.TerminateWorkflow(ctx, workflowID, runID, "torture") == nil {
 		t.count(terminated)
 	}
 }
