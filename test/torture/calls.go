@@ -10,6 +10,9 @@ import (
 	"github.com/tallyline/tallyline/sandbox/client"
 )
 
+// clientPatience is far longer than any fault lasts.
+const clientPatience = 2 * time.Minute
+
 type object = map[string]any
 
 func posting(path, idempotencyKey string, body any) client.Request {
@@ -31,12 +34,20 @@ func oneOf[Item any](dice *rand.Rand, items ...Item) Item {
 }
 
 // insist does as the docs say: it repeats a request, at either serve, until the answer is neither a 5xx nor a 429.
-// Its error means that the run is over.
+// Its error means that the run is over, or that the product has stopped answering.
 func (t *torture) insist(ctx context.Context, token string, request func() client.Request) (*client.Response, error) {
+	giveUpAt := time.Now().Add(min(t.Settle, clientPatience))
 	for try, first := 0, rand.IntN(len(serves)); ; try++ {
 		response, err := client.Client{BaseURL: t.urls[serves[(first+try)%len(serves)]], Token: token}.Do(ctx, request())
 		if err == nil && response.Status < http.StatusInternalServerError && response.Status != http.StatusTooManyRequests {
 			return response, nil
+		}
+		if time.Now().After(giveUpAt) {
+			if err == nil {
+				err = response
+			}
+			t.complain("%s never got an answer: %v", request().Path, err)
+			return nil, err
 		}
 		t.count(clientRetry)
 		if !pause(ctx, min(time.Duration(try)*100*time.Millisecond, time.Second)) {

@@ -20,7 +20,7 @@ const (
 	// The longest delay outlasts a request.
 	longestDelay = requestTTL + 2*time.Second
 	// One reset is tried for this many operations.
-	operationsPerReset = 6
+	operationsPerReset = 8
 	// A busy Temporal takes seconds over each.
 	resetters = 32
 )

@@ -15,32 +15,35 @@ import (
 // A call that Temporal does not confirm in this time is not counted, though it may have taken effect.
 const temporalTimeout = 8 * time.Second
 
+// resetAny tries a few, because a workflow that waits for its first task has nothing to go back to.
 func (t *torture) resetAny(ctx context.Context, dice *rand.Rand) {
-	if id, ok := oneOf(dice, &t.workflows, &t.unfinished).pick(dice); ok {
-		t.reset(ctx, dice, id)
+	for range 4 {
+		if id, ok := oneOf(dice, &t.workflows, &t.unfinished).pick(dice); !ok || t.reset(ctx, dice, id) {
+			return
+		}
 	}
 }
 
 // reset goes back to any workflow task of the latest run, also one that is in flight, with or without reapplying signals.
-func (t *torture) reset(ctx context.Context, dice *rand.Rand, workflowID string) {
+func (t *torture) reset(ctx context.Context, dice *rand.Rand, workflowID string) (done bool) {
 	ctx, cancel := context.WithTimeout(ctx, temporalTimeout)
 	defer cancel()
 	runID, running := t.latestRun(ctx, workflowID)
 	if runID == "" {
-		return
+		return false
 	}
 	var points []int64
 	for events := t.temporal.GetWorkflowHistory(ctx, workflowID, runID, false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
 		event, err := events.Next()
 		if err != nil {
-			return
+			return false
 		}
 		if kind := event.GetEventType(); kind == enums.EVENT_TYPE_WORKFLOW_TASK_STARTED || kind == enums.EVENT_TYPE_WORKFLOW_TASK_COMPLETED {
 			points = append(points, event.GetEventId())
 		}
 	}
 	if len(points) == 0 {
-		return
+		return false
 	}
 	_, err := t.temporal.ResetWorkflowExecution(ctx, &workflowservice.ResetWorkflowExecutionRequest{
 		Namespace: t.box.TemporalNamespace, WorkflowExecution: &common.WorkflowExecution{WorkflowId: workflowID, RunId: runID},
@@ -54,6 +57,7 @@ func (t *torture) reset(ctx context.Context, dice *rand.Rand, workflowID string)
 	default:
 		t.count(reset, resetClosed)
 	}
+	return err == nil
 }
 
 // latestRun returns no id if there is none yet, or Temporal does not answer.
