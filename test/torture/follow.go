@@ -100,7 +100,8 @@ func (t *torture) capture(ctx context.Context, id string, amountMinor int64) {
 }
 
 func (t *torture) cancel(ctx context.Context, id string) {
-	token, path := t.box.Merchants[0].APIKey, "/v1/payment-intents/"
+	token := t.box.Merchants[0].APIKey
+	path := "/v1/payment-intents/"
 	if strings.HasPrefix(id, "tr_") {
 		token, path = t.box.Payer.AccessToken, "/v1/transfers/"
 	}

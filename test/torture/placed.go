@@ -100,7 +100,7 @@ func (t *torture) killBeforeSending(ctx context.Context, _ *rand.Rand) (bool, er
 // freezeBeforeSending lets the sender wake with its permission after others have heard "no record" from the bank.
 // The longest freeze outlasts the request's expiry, and the proof that it lapsed.
 func (t *torture) freezeBeforeSending(ctx context.Context, dice *rand.Rand) (bool, error) {
-	length := oneOf[time.Duration](dice, 1, 5, 5, 5, 17) * time.Second
+	length := time.Duration(oneOf(dice, 1, 5, 5, 5, 17)) * time.Second
 	if time.Until(t.calmAt) < 3*length {
 		length = min(length, 5*time.Second)
 	}
