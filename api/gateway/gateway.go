@@ -122,7 +122,7 @@ func (g Gateway) receive(c *gin.Context, sender audit.Actor) (interbank.Answer, 
 	}
 	ctx, cancel := context.WithTimeout(c.Request.Context(), timeout)
 	defer cancel()
-	return g.Interbank.Receive(ctx, sender, body.Bytes())
+	return g.Interbank.Receive(g.Backlog.Limiting(ctx), sender, body.Bytes())
 }
 
 // waitForMemory also gives the request the time that a large message needs.

@@ -59,7 +59,7 @@ func serve[Filter listing, Request, View any](s *server, r resource[Request, Vie
 	creating := create(r.path, "Create a "+r.name)
 	creating.Description = "Answers 201 whatever the status: once it is settled or needs someone, or after three seconds."
 	route(s, owner, creating, func(ctx context.Context, c call, in *creation[Request]) (*outcome[View], error) {
-		m, replayed, err := r.create(ctx, c.caller.ID, in.IdempotencyKey, in.Body)
+		m, replayed, err := r.create(s.Backlog.Limiting(ctx), c.caller.ID, in.IdempotencyKey, in.Body)
 		if err != nil {
 			return nil, err
 		}

@@ -34,6 +34,7 @@ var statusByCode = map[refusal.Code]int{
 	refusal.WrongStatus:         http.StatusConflict,
 	refusal.BodyTooLarge:        http.StatusRequestEntityTooLarge,
 	refusal.RateLimited:         http.StatusTooManyRequests,
+	refusal.Overloaded:          http.StatusServiceUnavailable,
 	refusal.BankUnavailable:     http.StatusServiceUnavailable,
 }
 
