@@ -10,6 +10,7 @@ import (
 	"github.com/tallyline/tallyline/internal/accountlink"
 	"github.com/tallyline/tallyline/internal/approval"
 	"github.com/tallyline/tallyline/internal/auth"
+	"github.com/tallyline/tallyline/internal/backlog"
 	"github.com/tallyline/tallyline/internal/calendar"
 	"github.com/tallyline/tallyline/internal/inbox"
 	"github.com/tallyline/tallyline/internal/interbank"
@@ -53,6 +54,7 @@ type Services struct {
 	Reviews      *review.Service
 	Calendar     calendar.Business
 	Endpoints    webhook.Endpoints
+	Backlog      *backlog.Gauge
 	Launcher     *launch.Launcher
 	// WorkerStarted is nil in a process that has no worker.
 	WorkerStarted func() bool

@@ -44,6 +44,7 @@ type serveCommand struct {
 	AuthenticatorDelay     time.Duration       `default:"24h" help:"How long after it is enrolled a payer's first authenticator counts as a step-up."`
 	AuthorizationLifetime  time.Duration       `default:"144h" help:"How long an authorized payment may wait for its capture."`
 	ReviewAfter            time.Duration       `default:"1h" help:"How long a movement may be UNKNOWN before it becomes a review item."`
+	MaxBacklog             int                 `default:"10000" help:"How many movements at one bank, or transactions of one participant, may be overdue before new ones are refused."`
 	CallerRate             int                 `default:"100" help:"Requests per second for a caller that has no limit of its own."`
 	AddressRate            int                 `default:"10" help:"Logins and bank callbacks per second from one address."`
 	StepUpAmount           approval.Thresholds `default:"KRW=1000000,*=100000" mapsep:"," help:"Debits from this many minor units up need a step-up. * is any other currency; 0 is never."`
@@ -61,6 +62,9 @@ func (c *serveCommand) Validate() error {
 	}
 	if c.CallerRate < 1 || c.AddressRate < 1 || c.TokenLifetime <= 0 || c.MovementDeadline <= 0 || c.AuthorizationLifetime <= 0 {
 		return errors.New("rates, lifetimes and --movement-deadline must be above zero")
+	}
+	if c.MaxBacklog < 1 {
+		return errors.New("--max-backlog must be above zero")
 	}
 	return c.policy().Validate()
 }
@@ -116,6 +120,9 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	loop := func(run func(context.Context)) { loops.Go(func() { run(background) }) }
 	loop(all.Launcher.Watch)
 	loop(func(ctx context.Context) { all.Banks.Watch(ctx, log) })
+	if c.Role != "worker" {
+		loop(all.Backlog.Watch)
+	}
 	if c.ProfileListen != "" {
 		loop(func(ctx context.Context) { serveProfiles(ctx, c.ProfileListen, log) })
 	}

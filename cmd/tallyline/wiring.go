@@ -10,6 +10,7 @@ import (
 	"github.com/tallyline/tallyline/internal/accountlink"
 	"github.com/tallyline/tallyline/internal/approval"
 	"github.com/tallyline/tallyline/internal/auth"
+	"github.com/tallyline/tallyline/internal/backlog"
 	"github.com/tallyline/tallyline/internal/calendar"
 	"github.com/tallyline/tallyline/internal/inbox"
 	"github.com/tallyline/tallyline/internal/interbank"
@@ -57,6 +58,7 @@ func (c *serveCommand) wire(db *pgxpool.Pool, keys *secret.Keyring, seq *sequenc
 		Payouts:   payout.Service{Engine: engine, Terms: terms.Store{DB: db, Keys: keys, Banks: banks}, Deadline: c.MovementDeadline},
 		Endpoints: webhook.Endpoints{DB: db, Keys: keys, Guard: webhook.Guard{Allowed: c.WebhookAllowedNetworks}},
 	}
+	all.Backlog = &backlog.Gauge{DB: db, Limit: c.MaxBacklog, Log: log}
 	all.Inbox = inbox.Inbox{DB: db, Keys: keys, Banks: banks, Movements: engine, Links: all.Links}
 	all.Participants, all.Calendar = participant.Store{DB: db}, calendar.Business{DB: db, Sequencer: seq}
 	all.Interbank = &interbank.Service{

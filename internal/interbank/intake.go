@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tallyline/tallyline/internal/audit"
+	"github.com/tallyline/tallyline/internal/backlog"
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/iso20022"
 	"github.com/tallyline/tallyline/internal/participant"
@@ -38,6 +39,8 @@ type intake struct {
 	directory participant.Directory
 	// misbound counts the transactions that name another participant as payer.
 	misbound int
+	// noRoom refuses the message unless it is on record. It is decided once, so that all transactions share its fate.
+	noRoom error
 }
 
 // claiming returns the record of a message that takes its id for good.
@@ -58,6 +61,7 @@ type turn struct {
 // whose id was used for other content is an *iso20022.Rejection.
 func (s *Service) takeIn(ctx context.Context, in *intake) (stored Message, started bool, err error) {
 	count := len(in.read.Transactions)
+	in.noRoom = backlog.Admit(ctx, backlog.OfMessage(in.record.Sender, count))
 	for _, t := range in.read.Transactions {
 		if namesAnotherPayer(in.directory, in.record.Sender, t) != nil {
 			in.misbound++
@@ -120,6 +124,9 @@ func (s *Service) draft(ctx context.Context, in *intake, from, before int) ([]dr
 func (in *intake) command(d draft) sequencer.Command[turn] {
 	return func(b *sequencer.Batch) (decision sequencer.Decision[turn], err error) {
 		m, known := sequencer.Use[messages](b).byKey.Get(b, in.record.key)
+		if !known && in.noRoom != nil {
+			return decision, in.noRoom
+		}
 		if !known {
 			m = in.record
 		}

@@ -2,6 +2,7 @@ package movement
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/tallyline/tallyline/internal/backlog"
 	"github.com/tallyline/tallyline/internal/database"
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/refusal"
@@ -44,7 +46,7 @@ type Draft func(*sequencer.Batch) (Movement, func(), error)
 func (e *Engine) Create(ctx context.Context, request Idempotency, movementID id.Movement, draft Draft) (m Movement, replayed bool, err error) {
 	m, _, err = e.once(ctx, request, movementID, func(b *sequencer.Batch) (decision, error) {
 		m, alongside, err := draft(b)
-		if err != nil {
+		if err := cmp.Or(err, backlog.Admit(ctx, backlog.AtBank(m.Institution))); err != nil {
 			return decision{}, err
 		}
 		m.ID, m.CreatedAt, m.DueAt, m.Try = movementID, b.Now, b.Now, 1
