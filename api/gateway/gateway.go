@@ -112,7 +112,7 @@ func (g Gateway) receive(c *gin.Context, sender audit.Actor) (interbank.Answer, 
 		}
 		defer g.large.Release(size)
 		body.Grow(int(max(c.Request.ContentLength, 0)))
-		_, err = body.ReadFrom(source)
+		_, err = body.ReadFrom(steady{source, http.NewResponseController(c.Writer), time.Now().Add(largeTimeout)})
 	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return interbank.Answer{}, errTooLarge
@@ -129,9 +129,7 @@ func (g Gateway) receive(c *gin.Context, sender audit.Actor) (interbank.Answer, 
 func (g Gateway) waitForMemory(c *gin.Context, size int64) bool {
 	ctx, cancel := context.WithTimeout(c.Request.Context(), services.RequestTimeout)
 	defer cancel()
-	// These fail only on a connection that is closed, and then so does the next read.
-	connection := http.NewResponseController(c.Writer)
-	_ = connection.SetReadDeadline(time.Now().Add(largeTimeout))
-	_ = connection.SetWriteDeadline(time.Now().Add(2 * largeTimeout))
+	// It fails only on a connection that is closed, and then so does the next read.
+	_ = http.NewResponseController(c.Writer).SetWriteDeadline(time.Now().Add(2 * largeTimeout))
 	return g.large.Acquire(ctx, size) == nil
 }
