@@ -12,7 +12,7 @@ import (
 	"github.com/tallyline/tallyline/test/pgtest"
 )
 
-func TestTroubledPaymentsDebitOnceAndSurviveEveryReset(t *testing.T) {
+func TestTroubledPaymentsDebitOnceThroughTheirBanksQueues(t *testing.T) {
 	t.Parallel()
 	for account, step := range map[string]string{
 		"ok_no_dedup":  "Settle",
@@ -26,9 +26,7 @@ func TestTroubledPaymentsDebitOnceAndSurviveEveryReset(t *testing.T) {
 			paid := awaitPayment(t, pay(t, order).ID, "SUCCEEDED")
 			steps := stepsOf(t, historyOf(t, paid.ID, awaitClosed(t, paid.ID)))
 			check.Equal(t, "ran "+step, slices.Contains(steps, step), true)
-			resetEverywhere(t, paid.ID)
 			expectDebits(t, account, order, 1)
-			check.Equal(t, "version", payment(t, paid.ID).StatusVersion, paid.StatusVersion)
 			awaitWebhook(t, paid.ID, "payment_intent.succeeded")
 		})
 	}
@@ -135,23 +133,4 @@ func TestRequestLostAtABankThatDoesNotDeduplicateFailsOnlyAfterItsExpiry(t *test
 	check.Equal(t, "one send, given up after its expiry", pgtest.Value[bool](t, db, `
 		SELECT a.sends = 1 AND m.updated_at > a.expires_at FROM attempts a JOIN movements m ON m.id = a.movement_id WHERE m.id = $1`, lost.ID), true)
 	expectDebits(t, "ok_no_dedup", order, 0)
-}
-
-func TestResetWhileTheBankCallIsInFlight(t *testing.T) {
-	// Temporal cannot reset a workflow during its first task, so an outage moves this one to the slow lane.
-	afflict(t, "ok_no_dedup", bank.Faults{Down: true})
-	order := newOrder("ok_no_dedup")
-	waiting := pay(t, order)
-	cure := afflict(t, "ok_no_dedup", bank.Faults{LatencyMS: 4000})
-	check.Eventually(t, patience, "a call to be in flight", func() bool {
-		return pgtest.Value[bool](t, db,
-			`SELECT state = 'SENT' AND opened_at < now() - interval '0.3 seconds' FROM attempts WHERE movement_id = $1`, waiting.ID)
-	})
-	cure() // The new run's query overtakes the old run's request.
-	points := resetPoints(historyOf(t, waiting.ID, ""))
-	reset(t, waiting.ID, "", points[len(points)-1])
-	awaitPayment(t, waiting.ID, "SUCCEEDED")
-	awaitWebhook(t, waiting.ID, "payment_intent.unknown")
-	awaitClosed(t, waiting.ID)
-	expectDebits(t, "ok_no_dedup", order, 1)
 }

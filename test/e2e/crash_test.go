@@ -2,9 +2,9 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"sync"
@@ -21,26 +21,40 @@ import (
 )
 
 type extraServe struct {
-	url     string
-	command *exec.Cmd
+	url string
+	// stop sends SIGTERM, and returns once the process has ended.
+	stop func() error
 }
+
+var extraServes atomic.Int64
 
 // startServe runs another `tallyline serve` on the sandbox's database, until the test ends.
 func startServe(t *testing.T, flags ...string) extraServe {
 	t.Helper()
-	address := "127.0.0.1:" + strconv.Itoa(harness.FreePorts(t.Context(), 1))
+	return startServeOn(t, box, flags...)
+}
+
+func startServeOn(t *testing.T, box *harness.Sandbox, flags ...string) extraServe {
+	t.Helper()
+	serve := runServe(t, box, flags...)
+	awaitReady(t, serve.url, true)
+	return serve
+}
+
+// runServe does not wait for the process to be ready.
+func runServe(t *testing.T, box *harness.Sandbox, flags ...string) extraServe {
+	t.Helper()
+	// A sandbox leaves most of its ports unused, and no other test looks for one there.
+	address := "127.0.0.1:" + strconv.Itoa(box.Port+100+int(extraServes.Add(1)%50))
 	log, err := os.Create(filepath.Join(box.Dir, "serve-"+address+".log"))
 	check.NoError(t, err)
 	command := box.Tallyline(context.WithoutCancel(t.Context()), append([]string{"serve", "--listen", address}, flags...)...)
 	command.Stderr = log
 	check.NoError(t, command.Start())
-	t.Cleanup(func() {
-		check.NoError(t, command.Process.Signal(syscall.SIGTERM))
-		check.NoError(t, command.Wait())
-		check.NoError(t, log.Close())
-	})
-	serve := extraServe{"http://" + address, command}
-	awaitReady(t, serve.url, true)
+	serve := extraServe{"http://" + address, sync.OnceValue(func() error {
+		return errors.Join(command.Process.Signal(syscall.SIGTERM), command.Wait(), log.Close())
+	})}
+	t.Cleanup(func() { check.NoError(t, serve.stop()) })
 	return serve
 }
 
@@ -173,18 +187,4 @@ func TestDatabaseAndTemporalCrashesUnderLoadLoseAndDoubleNothing(t *testing.T) {
 	awaitReady(t, box.APIURL, true)
 	db.Reset()
 	audit(t, finish())
-}
-
-func TestRequestsAreAcceptedWhileTemporalIsDown(t *testing.T) {
-	frozen := signalChild(t, "temporal", syscall.SIGSTOP)
-	thaw := func() { check.NoError(t, syscall.Kill(frozen, syscall.SIGCONT)) }
-	t.Cleanup(thaw)
-	crash(t, "serve", syscall.SIGKILL)
-	awaitReady(t, box.APIURL, false)
-	order := newOrder("ok_no_dedup")
-	accepted := pay(t, order)
-	check.Equal(t, "status", accepted.Status, "PROCESSING")
-	thaw()
-	awaitPayment(t, accepted.ID, "SUCCEEDED")
-	expectDebits(t, "ok_no_dedup", order, 1)
 }

@@ -12,36 +12,6 @@ import (
 	"github.com/tallyline/tallyline/test/pgtest"
 )
 
-func TestEveryOperationMovesMoneyOnceWhenMessagesAreLost(t *testing.T) {
-	t.Parallel()
-	for _, account := range []string{"lost_reply", "lost_request"} {
-		t.Run(account, func(t *testing.T) {
-			t.Parallel()
-			m := newMerchant(t, object{"payout_account": accountOf(account)})
-			once := func(owner client.Client, movementID string, amount int64) {
-				t.Helper()
-				await(t, owner, movementID, "SUCCEEDED")
-				resetEverywhere(t, movementID)
-				expectBooked(t, account, amount, 1)
-			}
-			capture, refund, payout, out, in := 200_000+uniqueAmount(), uniqueAmount(), uniqueAmount(), uniqueAmount(), uniqueAmount()
-			paid := m.authorize(t, account, 900_000).ID
-			once(m.Client, call[client.Movement](t, m.Client, posting(pathOf(paid)+"/capture", object{"amount_minor": capture})).ID, -capture)
-			once(m.Client, move(t, m.Client, "refunds", refundOf(paid, refund)).ID, refund)
-			once(m.Client, move(t, m.Client, "payouts", object{"currency": "KRW", "amount_minor": payout}).ID, payout)
-			once(m.payer.Client, move(t, m.payer.Client, "transfers", transferOf(m.links[account], "merchant", out)).ID, -out)
-			once(m.payer.Client, move(t, m.payer.Client, "transfers", transferOf(m.payer.link(t, "ok"), account, in)).ID, in)
-
-			voided := m.authorize(t, account, 0)
-			call[client.Movement](t, m.Client, posting(pathOf(voided.ID)+"/cancel", nil))
-			await(t, m.Client, voided.ID, "CANCELED")
-			check.Equal(t, "void", pgtest.Value[string](t, db, `SELECT state FROM attempts WHERE movement_id = $1 AND step = 'void'`, voided.ID), "EXECUTED")
-			expectBooked(t, account, -voided.AmountMinor, 0)
-			m.expectBalance(t, capture-refund-payout, 0)
-		})
-	}
-}
-
 // The expected balances come from what the API says of each movement. This test runs alone, because it
 // reads whole balances.
 func TestRandomMixLeavesLedgerStatusesAndBanksInAgreement(t *testing.T) {

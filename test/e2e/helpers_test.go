@@ -111,8 +111,13 @@ func expectProblem(t *testing.T, response *client.Response, status int, code, fi
 // bookings counts, by signed amount, what the bank's own books show on an account.
 func bookings(t *testing.T, account string) map[int64]int {
 	t.Helper()
+	return bookingsAt(t, box.Banks(), account)
+}
+
+func bookingsAt(t *testing.T, control client.Client, account string) map[int64]int {
+	t.Helper()
 	counts := map[int64]int{}
-	for _, movement := range get[bank.Statement](t, box.Banks(), "/control/accounts/"+account).Movements {
+	for _, movement := range get[bank.Statement](t, control, "/control/accounts/"+account).Movements {
 		counts[movement.AmountMinor]++
 	}
 	return counts

@@ -1,14 +1,11 @@
 package e2e
 
 import (
-	"crypto/rand"
 	"encoding/json"
 	"testing"
 
-	"go.temporal.io/api/common/v1"
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/history/v1"
-	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/tallyline/tallyline/test/check"
 )
@@ -16,23 +13,12 @@ import (
 // awaitClosed returns the id of the workflow's latest run, once that has completed.
 func awaitClosed(t *testing.T, workflowID string) (runID string) {
 	t.Helper()
-	check.Eventually(t, patience, "the workflow to complete", func() bool {
-		described, err := temporal.DescribeWorkflowExecution(t.Context(), workflowID, "")
-		runID = described.GetWorkflowExecutionInfo().GetExecution().GetRunId()
-		return err == nil && described.GetWorkflowExecutionInfo().GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_COMPLETED
-	})
-	return runID
+	return workflowOf(workflowID).awaitCompleted(t)
 }
 
 func historyOf(t *testing.T, workflowID, runID string) []*history.HistoryEvent {
 	t.Helper()
-	var events []*history.HistoryEvent
-	for pages := temporal.GetWorkflowHistory(t.Context(), workflowID, runID, false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); pages.HasNext(); {
-		event, err := pages.Next()
-		check.NoError(t, err)
-		events = append(events, event)
-	}
-	return events
+	return workflowOf(workflowID).history(t, runID)
 }
 
 // stepsOf names a history's activities. An ordinary one has its task queue behind an @.
@@ -63,19 +49,11 @@ func resetPoints(events []*history.HistoryEvent) (points []int64) {
 
 func reset(t *testing.T, workflowID, runID string, point int64) {
 	t.Helper()
-	_, err := temporal.ResetWorkflowExecution(t.Context(), &workflowservice.ResetWorkflowExecutionRequest{
-		Namespace: box.TemporalNamespace, WorkflowExecution: &common.WorkflowExecution{WorkflowId: workflowID, RunId: runID},
-		WorkflowTaskFinishEventId: point, Reason: "test", RequestId: rand.Text(),
-	})
-	check.NoError(t, err)
+	workflowOf(workflowID).reset(t, runID, point, withSignals)
 }
 
 // resetEverywhere resets a finished workflow at each of its tasks in turn, and lets each new run finish.
 func resetEverywhere(t *testing.T, workflowID string) {
 	t.Helper()
-	original := awaitClosed(t, workflowID)
-	for _, point := range resetPoints(historyOf(t, workflowID, original)) {
-		reset(t, workflowID, original, point)
-		check.Equal(t, "a new run completed", awaitClosed(t, workflowID) != original, true)
-	}
+	workflowOf(workflowID).resetClosed(t, withSignals)
 }
