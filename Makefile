@@ -1,10 +1,11 @@
-# DATA and PORT place the sandbox; BENCH and TORTURE pass flags to those programs.
+# DATA and PORT place the sandbox; BENCH, TORTURE and SOAK pass flags to those programs.
 DATA ?= .sandbox
 PORT ?= 8400
 BENCH ?=
 TORTURE ?=
+SOAK ?=
 
-.PHONY: build dev day test lint bench torture deps clean
+.PHONY: build dev day test lint bench torture soak deps clean
 
 build: deps
 	@test -x bin/tallyline-sandbox || echo "The first build compiles the Temporal server, and takes about five minutes on two cores. Later builds take seconds."
@@ -35,6 +36,9 @@ bench: build
 
 torture: build
 	go run ./test/torture $(TORTURE)
+
+soak: build
+	go run ./test/soak $(SOAK)
 
 deps:
 	@scripts/install-packages
