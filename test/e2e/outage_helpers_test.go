@@ -35,6 +35,9 @@ func newOwnSandbox(t *testing.T) (s ownSandbox) {
 	root := api
 	root.Token, err = api.Login(t.Context(), s.Operators[0].Username, s.Operators[0].Password)
 	check.NoError(t, err)
+	for _, institution := range []string{"birch", "cedar"} { // So that a call made slow on purpose is answered on a busy machine too.
+		call[object](t, root, posting("/v1/institutions/"+institution+"/settings", object{"timeout_ms": 15_000}))
+	}
 	for i, p := range s.Participants {
 		s.senders[i] = participant{caller{Client: api}, p.ID}
 		s.senders[i].Token, err = api.Login(t.Context(), p.Username, p.Password)
