@@ -111,7 +111,7 @@ func (s ownSandbox) testBacklog(t *testing.T, serve extraServe) {
 		await(t, r.caller, decode[client.Movement](t, response).ID, "SUCCEEDED")
 	}
 	for _, message := range messages {
-		untilTaken(t, sender.Client, func() client.Request { return client.Sending(message) })
+		reportOf(t, untilTaken(t, sender.Client, func() client.Request { return client.Sending(message) }), http.StatusOK)
 		check.Equal(t, "status in the end", sender.finish(t, message).Status, "ACCC")
 	}
 	check.Eventually(t, patience, "the other sender's transaction", func() bool { _, held := other.account(t); return held == 0 })

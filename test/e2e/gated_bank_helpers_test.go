@@ -61,7 +61,8 @@ func newGatedBank(t *testing.T, operator client.Client, like string) gatedBank {
 
 	b.shop = merchant{
 		createCaller(t, operator, "merchant", object{"requests_per_second": 10_000}),
-		createCaller(t, operator, "payer", object{"requests_per_second": 10_000}), map[string]string{},
+		createCaller(t, operator, "payer", object{"requests_per_second": 10_000}),
+		map[string]string{},
 	}
 	receiver, err := b.shop.Receive(t.Context(), b.heard.add)
 	check.NoError(t, err)

@@ -85,7 +85,7 @@ func (s ownSandbox) testDatabaseDown(t *testing.T) {
 	await(t, shop, decode[client.Movement](t, untilTaken(t, shop, func() client.Request { return request })).ID, "SUCCEEDED")
 	t.Log("a payment succeeded", time.Since(began).Round(100*time.Millisecond), "after PostgreSQL was let go")
 	s.expectBooked(t, "ok_no_dedup", -amount, 1)
-	untilTaken(t, sender.Client, func() client.Request { return client.Sending(message) })
+	reportOf(t, untilTaken(t, sender.Client, func() client.Request { return client.Sending(message) }), http.StatusOK)
 	check.Equal(t, "the message", sender.finish(t, message).Status, "ACCC")
 	sender.expectWon(t, before-700)
 	same, err := s.PID("serve")

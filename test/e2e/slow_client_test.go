@@ -39,7 +39,7 @@ func TestSlowClientsTimeOut(t *testing.T) {
 	} {
 		all.run(t, name, func(t *testing.T) {
 			began, conn := time.Now(), dial(t, c.first)
-			go drip(conn, c.drip)
+			go drip(conn, c.drip) //nolint:errcheck // The read sees the same ending.
 			var answer bytes.Buffer
 			_, err := io.Copy(&answer, conn)
 			expectHangUp(t, err, began, c.limit)
