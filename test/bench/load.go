@@ -29,6 +29,10 @@ type measurement struct {
 	elapsed time.Duration
 }
 
+func (m measurement) plus(other measurement) measurement {
+	return measurement{slices.Concat(m.times, other.times), m.elapsed + other.elapsed}
+}
+
 func (m measurement) perSecond() float64 {
 	return float64(len(m.times)) / m.elapsed.Seconds()
 }
@@ -52,7 +56,7 @@ func measure(ctx context.Context, clients int, duration time.Duration, loads ...
 		if err != nil {
 			return nil, err
 		}
-		measured[i] = measurement{append(measured[i].times, half.times...), measured[i].elapsed + half.elapsed}
+		measured[i] = measured[i].plus(half)
 	}
 	return measured, nil
 }

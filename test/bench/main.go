@@ -21,7 +21,7 @@ import (
 type options struct {
 	Duration time.Duration `default:"20s" help:"How long each load runs."`
 	Clients  int           `default:"32" help:"Concurrent clients of each workflow load."`
-	Only     []string      `default:"workflows,latency,isolation,ledger,reads,interbank,reconciliation,console" enum:"workflows,latency,isolation,ledger,reads,interbank,reconciliation,console" help:"The parts to run."`
+	Only     []string      `default:"start,workflows,latency,conditions,isolation,ledger,reads,interbank,burst,reconciliation,console" enum:"start,workflows,latency,conditions,isolation,ledger,reads,interbank,burst,reconciliation,console" help:"The parts to run."`
 }
 
 type bench struct {
@@ -52,19 +52,22 @@ func run(flags options) (err error) {
 	if b.temporal, err = b.sandbox.Temporal(); err != nil {
 		return err
 	}
-	defer b.temporal.Close()
+	defer func() { b.temporal.Close() }()
 
 	fmt.Printf("%d cores, shared by the load, Tallyline, Temporal and PostgreSQL (fsync on); %s per load\n", runtime.NumCPU(), b.Duration)
 	for _, part := range []struct {
 		name string
 		run  func(context.Context) error
 	}{
+		{"start", b.restart},
 		{"workflows", func(ctx context.Context) error { return b.compareWorkflows(ctx, b.Clients, b.Duration) }},
 		{"latency", func(ctx context.Context) error { return b.compareWorkflows(ctx, 1, b.Duration/4) }},
+		{"conditions", b.compareConditions},
 		{"isolation", b.compareIsolation},
 		{"ledger", b.compareLedgers},
 		{"reads", b.compareReads},
 		{"interbank", b.measureInterbank},
+		{"burst", b.burst},
 		{"reconciliation", b.compareReconciliation},
 		{"console", b.compareConsole},
 	} {

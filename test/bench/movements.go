@@ -128,19 +128,7 @@ func (b *bench) movements(ctx context.Context, kind movementKind, announced *suc
 		name: kind.path + ": API, bank, ledger and webhook",
 		one: func(ctx context.Context, n int64) error {
 			request := client.Request{Method: http.MethodPost, Path: "/v1/" + kind.path, IdempotencyKey: rand.Text(), Body: kind.body(n)}
-			var m client.Movement
-			for m.Status != "SUCCEEDED" { // A repeat waits for the same movement again.
-				if err := kind.caller.Call(ctx, request, &m); err != nil {
-					return err
-				}
-				if m.FailureCode != "" {
-					return fmt.Errorf("%s ended %s", m.ID, m.FailureCode)
-				}
-			}
-			if kind.succeeded != nil {
-				kind.succeeded(m.ID)
-			}
-			return nil
+			return untilSucceeded(ctx, kind.caller, request, kind.succeeded)
 		},
 		drained: func(ctx context.Context, total int64) error {
 			if err := until(ctx, func() (bool, error) { return announced.of(kind.prefix) >= total, nil }); err != nil {
@@ -168,4 +156,21 @@ func (b *bench) bankMovements(ctx context.Context, kind movementKind) (count int
 		}
 	}
 	return count, err
+}
+
+// untilSucceeded repeats a request, which waits for the same movement again. succeeded, if any, gets its id.
+func untilSucceeded(ctx context.Context, caller client.Client, request client.Request, succeeded func(string)) error {
+	var m client.Movement
+	for m.Status != "SUCCEEDED" {
+		if err := caller.Call(ctx, request, &m); err != nil {
+			return err
+		}
+		if m.FailureCode != "" {
+			return fmt.Errorf("%s ended %s", m.ID, m.FailureCode)
+		}
+	}
+	if succeeded != nil {
+		succeeded(m.ID)
+	}
+	return nil
 }

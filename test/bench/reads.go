@@ -23,7 +23,7 @@ func (b *bench) compareReads(ctx context.Context) error {
 	}
 	payments := make([]string, 8*len(shoppers))
 	for i := range payments {
-		paid, err := shoppers[i%len(shoppers)].pay(ctx, nil)
+		paid, err := shoppers[i%len(shoppers)].pay(ctx)
 		if payments[i] = paid.ID; err != nil {
 			return err
 		}
@@ -118,7 +118,7 @@ func (b *bench) shoppers(ctx context.Context, count int) ([]shopper, error) {
 }
 
 // pay returns the first answer.
-func (s shopper) pay(ctx context.Context, metadata map[string]string) (client.Movement, error) {
-	s.order.OrderRef, s.order.Metadata = rand.Text(), metadata
+func (s shopper) pay(ctx context.Context) (client.Movement, error) {
+	s.order.OrderRef = rand.Text()
 	return s.merchant.Pay(ctx, s.order)
 }

@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
-	"regexp"
 	"strconv"
 	"time"
 
@@ -149,23 +147,4 @@ func (b *bench) whilePaying(ctx context.Context, work func() error) (took time.D
 	close(done)
 	err = errors.Join(err, <-paid)
 	return took, payments, err
-}
-
-var peakResident = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
-
-// watchMemory returns a function that gives serve's largest resident size since now, in MB, or -1.
-func (b *bench) watchMemory() (func() int, error) {
-	pid, err := b.sandbox.PID("serve")
-	if err != nil {
-		return nil, err
-	}
-	process := "/proc/" + strconv.Itoa(pid)
-	return func() int {
-		status, _ := os.ReadFile(process + "/status")
-		if found := peakResident.FindSubmatch(status); found != nil {
-			kilobytes, _ := strconv.Atoi(string(found[1]))
-			return kilobytes >> 10
-		}
-		return -1
-	}, os.WriteFile(process+"/clear_refs", []byte("5"), 0o600)
 }
