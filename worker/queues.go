@@ -24,6 +24,7 @@ type queues struct {
 func (q *queues) startMissing(ctx context.Context) error {
 	failures := []error{q.start(ctx, workflows.TaskQueue, worker.Options{
 		LocalActivityWorkerOnly: true, MaxConcurrentWorkflowTaskExecutionSize: fastLaneSlots, MaxConcurrentLocalActivityExecutionSize: fastLaneSlots,
+		MaxConcurrentWorkflowTaskPollers: 8,
 	})}
 	// Few at a time, because payments share the machine with them.
 	for queue, slots := range map[string]int{workflows.MatchingQueue: 2, workflows.VerificationQueue: 1} {

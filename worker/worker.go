@@ -75,7 +75,7 @@ func (w *Worker) Run(ctx context.Context) {
 	worker.SetStickyWorkflowCacheSize(cachedWorkflows)
 	var stopped sync.WaitGroup
 	defer stopped.Wait()
-	for _, sweep := range w.sweepers() {
+	for _, sweep := range w.sweeps() {
 		stopped.Go(func() { sweep(ctx) })
 	}
 	for _, chore := range w.chores() {

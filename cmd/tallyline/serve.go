@@ -14,6 +14,7 @@ import (
 
 	"go.temporal.io/sdk/client"
 	temporallog "go.temporal.io/sdk/log"
+	"google.golang.org/grpc"
 
 	"github.com/tallyline/tallyline/activities"
 	"github.com/tallyline/tallyline/api"
@@ -44,7 +45,7 @@ type serveCommand struct {
 	AuthenticatorDelay     time.Duration       `default:"24h" help:"How long after it is enrolled a payer's first authenticator counts as a step-up."`
 	AuthorizationLifetime  time.Duration       `default:"144h" help:"How long an authorized payment may wait for its capture."`
 	ReviewAfter            time.Duration       `default:"1h" help:"How long a movement may be UNKNOWN before it becomes a review item."`
-	MaxBacklog             int                 `default:"10000" help:"How many movements at one bank, or transactions of one participant, may be overdue before new ones are refused."`
+	MaxBacklog             int                 `default:"50000" help:"How many movements at one bank, or transactions of one participant, may be overdue before new ones are refused."`
 	CallerRate             int                 `default:"100" help:"Requests per second for a caller that has no limit of its own."`
 	AddressRate            int                 `default:"10" help:"Logins and bank callbacks per second from one address."`
 	StepUpAmount           approval.Thresholds `default:"KRW=1000000,*=100000" mapsep:"," help:"Debits from this many minor units up need a step-up. * is any other currency; 0 is never."`
@@ -82,10 +83,11 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	}
 	defer db.Close()
 	// The client is lazy, so that we start and take requests while Temporal is down.
+	lag := new(launch.Lag)
 	temporal, err := client.NewLazyClient(client.Options{
 		HostPort: c.TemporalAddress, Namespace: c.TemporalNamespace, Logger: temporallog.NewStructuredLogger(log),
 		// Our messages are a few ids. Compressing them costs both ends more than it saves.
-		ConnectionOptions: client.ConnectionOptions{GrpcCompression: &client.GrpcCompressionNone{}},
+		ConnectionOptions: client.ConnectionOptions{GrpcCompression: &client.GrpcCompressionNone{}, DialOptions: []grpc.DialOption{lag.DialOption()}},
 	})
 	if err != nil {
 		return err
@@ -94,7 +96,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	seq := sequencer.Start(db, log)
 	defer seq.Close()
 
-	all := c.wire(db, keys, seq, launch.New(temporal, c.TemporalNamespace, log), reader, log)
+	all := c.wire(db, keys, seq, launch.New(temporal, c.TemporalNamespace, lag, log), reader, log)
 	defer all.Links.Wait()
 	work := &worker.Worker{
 		Client: temporal, Launcher: all.Launcher, Directory: all.Directory, Payouts: all.Payouts, Inbox: all.Inbox, Reviews: all.Reviews, Log: log,

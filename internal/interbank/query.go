@@ -64,11 +64,10 @@ func (s *Service) OverdueSenders(ctx context.Context) ([]id.Principal, error) {
 	return pgx.CollectRows(rows, pgx.RowTo[id.Principal])
 }
 
-// Overdue returns up to limit transactions that are due, in order of due time and id, starting after the given
-// one. If that has a sender, they are that sender's.
-func (s *Service) Overdue(ctx context.Context, after Transaction, limit int) ([]Transaction, error) {
-	rows, _ := s.DB.Query(ctx, selectTransactions+`WHERE due_at < now() AND (due_at, id) > ($1, $2) AND $4 IN ('', sender_id || '')
-		ORDER BY due_at, id LIMIT $3`, after.DueAt, after.ID, limit, after.Sender)
+// Overdue returns up to limit of a sender's transactions that are due, in order of due time and id, starting after the given one.
+func (s *Service) Overdue(ctx context.Context, sender id.Principal, after Transaction, limit int) ([]Transaction, error) {
+	rows, _ := s.DB.Query(ctx, selectTransactions+`WHERE due_at < now() AND (due_at, id) > ($1, $2) AND sender_id || '' = $4
+		ORDER BY due_at, id LIMIT $3`, after.DueAt, after.ID, limit, sender)
 	return pgx.CollectRows(rows, allColumns.Scan)
 }
 

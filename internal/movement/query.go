@@ -83,12 +83,19 @@ func List[View any](ctx context.Context, e *Engine, owner id.Principal, kind Kin
 	return page.Of(found, request.Limit, view, func(m Movement) string { return string(m.ID) }), err
 }
 
-// Overdue returns up to limit movements that were due more than grace ago, in order of due time and id,
+// OverdueBanks returns those at which a movement was due more than grace ago.
+func (e *Engine) OverdueBanks(ctx context.Context, grace time.Duration) ([]id.Institution, error) {
+	// The concatenations, here and below, keep the planner to the index of due times.
+	rows, _ := e.db.Query(ctx, `SELECT DISTINCT institution_id || '' FROM movements WHERE due_at < now() - $1::interval`, grace)
+	return pgx.CollectRows(rows, pgx.RowTo[id.Institution])
+}
+
+// Overdue returns up to limit movements at a bank that were due more than grace ago, in order of due time and id,
 // starting after the given one.
-func (e *Engine) Overdue(ctx context.Context, grace time.Duration, after Movement, limit int) ([]Movement, error) {
+func (e *Engine) Overdue(ctx context.Context, bank id.Institution, grace time.Duration, after Movement, limit int) ([]Movement, error) {
 	rows, _ := e.db.Query(ctx, selectMovements+`
-		WHERE due_at < now() - $1::interval AND (due_at, id) > ($2, $3) ORDER BY due_at, id LIMIT $4`,
-		grace, after.DueAt, after.ID, limit)
+		WHERE due_at < now() - $1::interval AND (due_at, id) > ($2, $3) AND institution_id || '' = $5 ORDER BY due_at, id LIMIT $4`,
+		grace, after.DueAt, after.ID, limit, bank)
 	return pgx.CollectRows(rows, scanMovement)
 }
 

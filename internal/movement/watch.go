@@ -9,8 +9,12 @@ import (
 	"github.com/tallyline/tallyline/internal/id"
 )
 
-// pollEvery is how soon Await sees a change that another process made.
-const pollEvery = 200 * time.Millisecond
+const (
+	// pollEvery is how soon Await sees a change that another process made.
+	pollEvery = 200 * time.Millisecond
+	// maxAwaited bounds the requests that wait. In a burst, the others are answered at once.
+	maxAwaited = 512
+)
 
 // watchers passes this process's commits to the requests that wait for them.
 type watchers struct {
@@ -48,7 +52,7 @@ func (w *watchers) tell(m Movement, err error) (Movement, error) {
 	return m, nil
 }
 
-func (w *watchers) watch(m Movement) (updates chan Movement, stop func()) {
+func (w *watchers) watch(m Movement) (updates chan Movement, crowded bool, stop func()) {
 	movementID := m.ID
 	updates = make(chan Movement, 8)
 	w.mu.Lock()
@@ -58,7 +62,7 @@ func (w *watchers) watch(m Movement) (updates chan Movement, stop func()) {
 	}
 	w.seen[movementID] = m
 	w.waiting[movementID] = append(w.waiting[movementID], updates)
-	return updates, func() {
+	return updates, len(w.waiting) > maxAwaited, func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.waiting[movementID] = slices.DeleteFunc(w.waiting[movementID], func(c chan Movement) bool { return c == updates })
@@ -72,9 +76,9 @@ func (w *watchers) watch(m Movement) (updates chan Movement, stop func()) {
 // Await calls start, and returns the latest committed state of m once it is final or needs someone,
 // or when ctx ends. If start reports that nothing will happen soon, it does not wait.
 func (e *Engine) Await(ctx context.Context, m Movement, start func() bool) Movement {
-	updates, stop := e.watchers.watch(m)
+	updates, crowded, stop := e.watchers.watch(m)
 	defer stop()
-	if !start() {
+	if !start() || crowded {
 		return m
 	}
 	poll := time.NewTicker(pollEvery)

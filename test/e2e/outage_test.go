@@ -21,6 +21,7 @@ func TestOutages(t *testing.T) {
 	t.Run("InterbankTransaction", func(t *testing.T) { s.testDisturbedTransactions(t, serve) })
 	t.Run("SIGTERM", s.testSIGTERMDrains)
 	t.Run("Temporal", func(t *testing.T) { s.testBacklog(t, serve) })
+	t.Run("Saturation", func(t *testing.T) { s.testSaturation(t, serve) })
 	t.Run("PostgreSQL", s.testDatabaseDown)
 	verdict, err := s.Tallyline(t.Context(), "verify").CombinedOutput()
 	check.Equal(t, string(verdict), err, nil)

@@ -9,13 +9,14 @@ import (
 	"sync/atomic"
 	"time"
 
+	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
 
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/interbank"
 	"github.com/tallyline/tallyline/internal/movement"
-	"github.com/tallyline/tallyline/internal/reconcile"
 	"github.com/tallyline/tallyline/workflows"
 )
 
@@ -26,37 +27,59 @@ const (
 
 // Launcher is the product's way to Temporal's workflows.
 type Launcher struct {
+	Line Line
+	Lag  *Lag
+
 	client    client.Client
 	namespace string
 	log       *slog.Logger
-
 	connected atomic.Bool
 	slots     chan struct{}
 }
 
-// New returns a launcher that does nothing until Watch has found Temporal.
-func New(temporalClient client.Client, namespace string, log *slog.Logger) *Launcher {
-	return &Launcher{client: temporalClient, namespace: namespace, log: log, slots: make(chan struct{}, maxCallsInFlight)}
+// New returns a launcher that does nothing until Watch has found Temporal. The client must have lag's dial option.
+func New(temporalClient client.Client, namespace string, lag *Lag, log *slog.Logger) *Launcher {
+	return &Launcher{client: temporalClient, namespace: namespace, Lag: lag, log: log, slots: make(chan struct{}, maxCallsInFlight)}
 }
 
-// Start starts a new movement's workflow in the background, on this process's worker if it has one.
-// It returns false if that is left to the sweeper.
+// Start starts a new movement's workflow in the background, on this process's worker if it has one. While
+// older work is waiting, the movement gets in line instead. It returns false if nothing will happen soon.
 func (l *Launcher) Start(ctx context.Context, m movement.Movement) bool {
-	return l.start(ctx, movementWorkflow(m))
+	if m.Status.NeedsSomeone() {
+		return l.start(ctx, OfMovement(m)) // It is not due, so the sweeper would not see it.
+	}
+	if !l.Line.At(m.Institution) && !l.Lag.Behind() && l.start(ctx, OfMovement(m)) {
+		return true
+	}
+	return l.Connected() && l.Line.Form(m.Institution)
 }
 
-// StartInterbank is Start for an interbank transaction.
+// StartInterbank starts an interbank transaction's workflow in the background. It returns false if that is left to the sweeper.
 func (l *Launcher) StartInterbank(ctx context.Context, t interbank.Transaction) bool {
-	return l.start(ctx, interbankWorkflow(t))
+	return !l.Lag.Behind() && l.start(ctx, OfTransaction(t))
 }
 
-func (l *Launcher) start(ctx context.Context, w workflow) bool {
-	return l.inBackground(ctx, w.id, func(ctx context.Context) error {
-		options := w.options()
-		options.EnableEagerStart = true
-		_, err := l.client.ExecuteWorkflow(ctx, options, w.name, w.id)
+func (l *Launcher) start(ctx context.Context, w Workflow) bool {
+	return l.inBackground(ctx, w.ID, func(ctx context.Context) error {
+		_, err := l.StartUnlessRun(ctx, w)
 		return err
 	})
+}
+
+// StartUnlessRun starts a workflow, and reports false if that is running or has completed.
+func (l *Launcher) StartUnlessRun(ctx context.Context, w Workflow) (started bool, err error) {
+	// Hanging up on an eager start would strand its first task.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
+	defer cancel()
+	options := w.options()
+	options.EnableEagerStart = true
+	options.WorkflowIDReusePolicy = enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY
+	options.WorkflowExecutionErrorWhenAlreadyStarted = true
+	_, err = l.client.ExecuteWorkflow(ctx, options, w.name, w.ID)
+	if temporal.IsWorkflowExecutionAlreadyStartedError(err) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // Nudge tells a running workflow, in the background, that its row has changed.
@@ -71,30 +94,21 @@ func (l *Launcher) Nudge(ctx context.Context, movementID id.Movement) bool {
 	})
 }
 
-// Wake signals a movement's workflow, and starts it if it is not running.
-func (l *Launcher) Wake(ctx context.Context, m movement.Movement) error {
-	return l.wake(ctx, movementWorkflow(m))
-}
-
-// WakeInterbank is Wake for an interbank transaction.
-func (l *Launcher) WakeInterbank(ctx context.Context, t interbank.Transaction) error {
-	return l.wake(ctx, interbankWorkflow(t))
-}
-
-// WakeRun is Wake for a reconciliation run.
-func (l *Launcher) WakeRun(ctx context.Context, run reconcile.Run) error {
-	return l.wake(ctx, runWorkflow(run.ID))
-}
-
-// NudgeRun is WakeRun in the background. It returns false if that is left to the sweeper.
+// NudgeRun is Signal for a reconciliation run, in the background. It returns false if that is left to the sweeper.
 func (l *Launcher) NudgeRun(ctx context.Context, runID id.Run) bool {
-	return l.inBackground(ctx, string(runID), func(ctx context.Context) error { return l.wake(ctx, runWorkflow(runID)) })
+	return l.inBackground(ctx, string(runID), func(ctx context.Context) error { return l.Signal(ctx, OfRun(runID)) })
 }
 
-func (l *Launcher) wake(ctx context.Context, w workflow) error {
+// Wake is Signal for a movement.
+func (l *Launcher) Wake(ctx context.Context, m movement.Movement) error {
+	return l.Signal(ctx, OfMovement(m))
+}
+
+// Signal wakes a workflow, and starts it if it is not running.
+func (l *Launcher) Signal(ctx context.Context, w Workflow) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	_, err := l.client.SignalWithStartWorkflow(ctx, w.id, workflows.WakeSignal, nil, w.options(), w.name, w.id)
+	_, err := l.client.SignalWithStartWorkflow(ctx, w.ID, workflows.WakeSignal, nil, w.options(), w.name, w.ID)
 	return err
 }
 
@@ -116,7 +130,7 @@ func (l *Launcher) inBackground(ctx context.Context, workflowID string, call fun
 	}
 	go func() {
 		defer func() { <-l.slots }()
-		// The request may be answered first. Hanging up on an eager start would strand its first task.
+		// The request may be answered first.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
 		defer cancel()
 		if err := call(ctx); err != nil {
