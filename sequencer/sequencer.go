@@ -18,6 +18,9 @@ import (
 const (
 	queueSize    = 8192
 	maxBatchSize = 1024
+	// A commit by itself costs about as much as cheapBatch commands.
+	cheapBatch       = 16
+	longestGathering = 8 * time.Millisecond
 	// A batch is tried for this long. It outlasts the eviction of a frozen lock holder.
 	retryFor   = 15 * time.Second
 	retryPause = 100 * time.Millisecond
@@ -28,13 +31,14 @@ var ErrNoAnswer = errors.New("the database did not confirm the command")
 
 // Sequencer batches the commands of one process.
 type Sequencer struct {
-	db     *pgxpool.Pool
-	writer writer
-	log    *slog.Logger
-	queue  chan *request
-	events chan struct{}
-	stop   context.CancelFunc
-	ended  chan struct{}
+	db      *pgxpool.Pool
+	writer  writer
+	log     *slog.Logger
+	queue   chan *request
+	events  chan struct{}
+	stop    context.CancelFunc
+	ended   chan struct{}
+	observe func(commands int, took time.Duration)
 }
 
 // Start runs a sequencer on a connection of its own, until Close.
@@ -64,20 +68,34 @@ func (s *Sequencer) EventsCommitted() <-chan struct{} {
 	return s.events
 }
 
+// OnCommit has observe told of each batch that commits. Call it before any command is submitted.
+func (s *Sequencer) OnCommit(observe func(commands int, took time.Duration)) {
+	s.observe = observe
+}
+
 func (s *Sequencer) run(ctx context.Context) {
 	defer close(s.ended)
 	defer s.writer.disconnect(ctx)
+	var gatherUntil time.Time
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case first := <-s.queue:
-			// No timer: what arrived during the last commit is the next batch.
+			if len(s.queue) < cheapBatch {
+				time.Sleep(time.Until(gatherUntil))
+			}
 			requests := []*request{first}
 			for len(requests) < maxBatchSize && len(s.queue) > 0 {
 				requests = append(requests, <-s.queue)
 			}
+			began := time.Now()
 			s.process(ctx, requests)
+			// What arrived during a commit is the next batch. Small batches back to back would take the processors
+			// from the work that fills them, so the next one gathers for a while, which is long only if commits are slow.
+			if len(requests) < cheapBatch && len(requests)+len(s.queue) > 2 {
+				gatherUntil = time.Now().Add(min(2*time.Since(began), longestGathering))
+			}
 		}
 	}
 }
@@ -114,7 +132,11 @@ func (s *Sequencer) commit(ctx context.Context, requests []*request) ([]*request
 		if len(requests) == 0 {
 			return nil, nil
 		}
+		began := time.Now()
 		wroteEvents, err := s.writer.commit(ctx, requests)
+		if err == nil && s.observe != nil {
+			s.observe(len(requests), time.Since(began))
+		}
 		if wroteEvents {
 			select {
 			case s.events <- struct{}{}:
