@@ -106,7 +106,7 @@ func (b *bench) compareConditions(ctx context.Context) error {
 			return err
 		}
 		// Enough clients to keep the processors busy while the bank takes its time.
-		if measured[i], err = p.run(ctx, 2*b.Clients, b.Duration/2); err != nil {
+		if measured[i], err = p.run(ctx, 2*b.Clients, b.Duration*3/4); err != nil {
 			return err
 		}
 		if i == 1 { // The first only warms up.

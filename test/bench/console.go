@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -16,14 +15,12 @@ import (
 )
 
 const (
-	fewPayments, manyPayments = 1_000, 1_000_000
 	// asParticipant marks a path that a participant asks for, not an operator.
-	asParticipant   = "participant: "
-	loadsOfEachPage = 41
+	asParticipant = "participant: "
 )
 
 // consolePages has every page, and the filters that take another way through the data. The ids are those
-// of console.sql: the oldest rows, which both databases have.
+// of stored.sql: the oldest rows, which both databases have.
 func consolePages() map[string][]string {
 	const paid, refunded, doubtful = "pi_00000000000000000000000014", "pi_00000000000000000000000061", "pi_00000000000000000000000001"
 	day := func(later int) string { return time.Now().UTC().AddDate(0, 0, later).Format(time.DateOnly) }
@@ -58,7 +55,8 @@ func consolePages() map[string][]string {
 }
 
 // pagesToTime fails if the server has a page that the benchmark does not know.
-func pagesToTime() (paths []string, err error) {
+func pagesToTime() (requests []timed, err error) {
+	var paths []string
 	router, err := api.Router(services.Services{}, nil)
 	if err != nil {
 		return nil, err
@@ -75,44 +73,14 @@ func pagesToTime() (paths []string, err error) {
 		paths = append(paths, pages[name]...)
 	}
 	slices.Sort(paths)
-	return paths, nil
-}
-
-func (b *bench) compareConsole(ctx context.Context) (err error) {
-	paths, err := pagesToTime()
-	if err != nil {
-		return err
-	}
-	fmt.Println("\nStoring a thousand and a million payments for the console, which takes a few minutes…")
-	var consoles [2]*storedConsole
-	for i, payments := range []int{fewPayments, manyPayments} {
-		if consoles[i], err = b.startConsole(ctx, payments); err != nil {
-			return err
-		}
-		defer func() { err = errors.Join(err, consoles[i].stop()) }()
-	}
-	fmt.Printf("%-66s %12s %12s %10s\n", "Console pages, p50 ms", "a thousand", "a million", "p50 ratio")
-	var worst, slowest float64
 	for _, path := range paths {
-		var measured [2]measurement
-		// In turns, so that a machine that speeds up or slows down favours neither.
-		for turn := range 2 * loadsOfEachPage {
-			began := time.Now()
-			if err := consoles[turn%2].load(ctx, path); err != nil {
-				return fmt.Errorf("%s: %w", path, err)
-			}
-			measured[turn%2].times = append(measured[turn%2].times, time.Since(began))
-		}
-		few, many := measured[0].milliseconds(50), measured[1].milliseconds(50)
-		worst, slowest = max(worst, many/few), max(slowest, many)
-		fmt.Printf("  %-64.64s %12.2f %12.2f %9.2f×\n", cmp.Or(path, "/"), few, many, many/few)
+		requests = append(requests, timed{cmp.Or(path, "/"), func(ctx context.Context, p *storedProduct) error { return p.load(ctx, path) }})
 	}
-	fmt.Printf("  %d pages; the highest ratio is %.2f× (the goal is 3× at most), and the slowest takes %.1f ms\n", len(paths), worst, slowest)
-	return nil
+	return requests, nil
 }
 
 // load follows a search to its page, as a browser would.
-func (c *storedConsole) load(ctx context.Context, path string) error {
+func (c *storedProduct) load(ctx context.Context, path string) error {
 	session := c.operator
 	path, marked := strings.CutPrefix(path, asParticipant)
 	if marked {

@@ -87,7 +87,7 @@ func (b *bench) interbank(ctx context.Context) (*load, error) {
 
 func (b *bench) measureInterbank(ctx context.Context) error {
 	fmt.Println("\nInterbank")
-	return errors.Join(b.randomTransfers(ctx), b.largeMessage(ctx, 1000), b.largeMessage(ctx, 10_000))
+	return errors.Join(b.randomTransfers(ctx), b.largeMessage(ctx, b.Transactions/10), b.largeMessage(ctx, b.Transactions))
 }
 
 // randomTransfers fails unless each balance is what the answers add up to.
@@ -138,20 +138,24 @@ func (b *bench) largeMessage(ctx context.Context, count int64) error {
 	for i := range transfers {
 		transfers[i] = client.NewTransfer(banks[0].ID, banks[1].ID, 1)
 	}
+	peak, err := b.watchMemory()
+	if err != nil {
+		return err
+	}
 	message, began := client.Pacs008(client.NewID(), transfers...), time.Now()
 	report, err := banks[0].Send(ctx, message)
 	if err != nil || len(report.Transactions) != len(transfers) {
 		return errors.Join(err, fmt.Errorf("%d transactions got %d statuses", count, len(report.Transactions)))
 	}
 	answered := time.Since(began)
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Minute)
 	defer cancel()
 	err = until(ctx, func() (bool, error) {
 		time.Sleep(100 * time.Millisecond)
 		balance, _, err := banks[1].account(ctx)
 		return balance == 2*count, err
 	})
-	fmt.Printf("  One pacs.008 with %5d transactions (%.1f MB): answered in %.2f s, all settled in %.1f s\n",
-		count, float64(len(message))/1e6, answered.Seconds(), time.Since(began).Seconds())
+	fmt.Printf("  One pacs.008 with %5d transactions (%.1f MB): answered in %.2f s, all settled in %.1f s, serve at most %d MB\n",
+		count, float64(len(message))/1e6, answered.Seconds(), time.Since(began).Seconds(), peak())
 	return err
 }

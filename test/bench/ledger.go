@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"log/slog"
 	"strconv"
@@ -24,11 +25,46 @@ const (
 //go:embed row_locking.sql
 var rowLockingFunction string
 
-// transfer is the n-th posting of both ledgers: from one of many accounts into one hot account.
-func transfer(n int64) (key string, from, to ledger.Account) {
+// nthPosting is the same for both ledgers: from one of many accounts into one hot account.
+func nthPosting(n int64) (key string, from, to ledger.Account) {
 	return "bench-" + strconv.FormatInt(n, 10),
 		ledger.Account{Kind: ledger.Bank, Owner: strconv.FormatInt(n%coldAccounts, 10), Currency: "KRW"},
 		ledger.Account{Kind: ledger.Merchant, Owner: "hot", Currency: "KRW"}
+}
+
+func postings(seq *sequencer.Sequencer) *load {
+	return &load{name: fmt.Sprintf("sequencer with hash chain, %d callers", ledgerCallers), one: func(ctx context.Context, n int64) error {
+		key, from, to := nthPosting(n)
+		posting := ledger.Posting{Key: ledger.Key(key), Legs: []ledger.Leg{ledger.Debit(from, 100), ledger.Credit(to, 100)}}
+		_, err := sequencer.Submit(ctx, seq, sequencer.Post(posting))
+		return err
+	}}
+}
+
+// compareLedgerWhileReconciling posts into the sandbox's own database, where a long snapshot would hurt.
+func (b *bench) compareLedgerWhileReconciling(ctx context.Context, reconcile func() error) error {
+	db, err := database.Open(ctx, b.sandbox.DatabaseURL)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	seq := sequencer.Start(db, slog.Default())
+	defer seq.Close()
+	work := postings(seq)
+	alone, err := measure(ctx, ledgerCallers, b.Duration/4, work)
+	if err != nil {
+		return err
+	}
+	reconciled := make(chan error, 1)
+	go func() { reconciled <- reconcile() }()
+	meanwhile, err := work.runWhile(ctx, ledgerCallers, func() bool { return len(reconciled) == 0 })
+	if err := errors.Join(err, <-reconciled); err != nil {
+		return err
+	}
+	printHeading("Ledger postings beside a running product")
+	printRow(work.name, alone[0], alone[0])
+	printRow(fmt.Sprintf("while a reconciliation runs, for %.1f s", meanwhile.elapsed.Seconds()), meanwhile, alone[0])
+	return nil
 }
 
 func (b *bench) compareLedgers(ctx context.Context) error {
@@ -46,12 +82,7 @@ func (b *bench) compareLedgers(ctx context.Context) error {
 	defer db.Close()
 	seq := sequencer.Start(db, slog.Default())
 	defer seq.Close()
-	work := &load{name: fmt.Sprintf("sequencer with hash chain, %d callers", ledgerCallers), one: func(ctx context.Context, n int64) error {
-		key, from, to := transfer(n)
-		posting := ledger.Posting{Key: ledger.Key(key), Legs: []ledger.Leg{ledger.Debit(from, 100), ledger.Credit(to, 100)}}
-		_, err := sequencer.Submit(ctx, seq, sequencer.Post(posting))
-		return err
-	}}
+	work := postings(seq)
 	measured, err := measure(ctx, ledgerCallers, b.Duration/2, work)
 	if err != nil {
 		return err
@@ -75,7 +106,7 @@ func (b *bench) rowLockingLedger(ctx context.Context) (name string, best measure
 		return "", best, err
 	}
 	work := &load{name: "row-locking ledger", one: func(ctx context.Context, n int64) error {
-		key, from, to := transfer(n)
+		key, from, to := nthPosting(n)
 		_, err := db.Exec(ctx, `SELECT post($1, $2, $3, 100)`, key, from.String(), to.String())
 		return err
 	}}

@@ -65,11 +65,16 @@ func (l *load) run(ctx context.Context, clients int, duration time.Duration) (me
 	ctx, cancel := context.WithTimeout(ctx, duration+2*time.Minute)
 	defer cancel()
 	began := time.Now()
+	return l.runWhile(ctx, clients, func() bool { return time.Since(began) < duration })
+}
+
+func (l *load) runWhile(ctx context.Context, clients int, more func() bool) (measurement, error) {
+	began := time.Now()
 	perClient := make([][]time.Duration, clients)
 	group, groupCtx := errgroup.WithContext(ctx)
 	for i := range clients {
 		group.Go(func() error {
-			for at := time.Now(); at.Sub(began) < duration; at = time.Now() {
+			for at := time.Now(); more(); at = time.Now() {
 				if err := l.one(groupCtx, l.started.Add(1)); err != nil {
 					return err
 				}

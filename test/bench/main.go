@@ -19,9 +19,10 @@ import (
 )
 
 type options struct {
-	Duration time.Duration `default:"20s" help:"How long each load runs."`
-	Clients  int           `default:"32" help:"Concurrent clients of each workflow load."`
-	Only     []string      `default:"start,workflows,latency,conditions,isolation,ledger,reads,interbank,burst,reconciliation,console" enum:"start,workflows,latency,conditions,isolation,ledger,reads,interbank,burst,reconciliation,console" help:"The parts to run."`
+	Duration     time.Duration `default:"20s" help:"How long each load runs."`
+	Clients      int           `default:"32" help:"Concurrent clients of each workflow load."`
+	Transactions int64         `default:"10000" help:"How many the largest pacs.008 has."`
+	Only         []string      `default:"start,workflows,latency,conditions,isolation,ledger,reads,interbank,burst,reconciliation,growth,stored" enum:"start,workflows,latency,conditions,isolation,ledger,reads,interbank,burst,reconciliation,growth,stored" help:"The parts to run."`
 }
 
 type bench struct {
@@ -36,15 +37,19 @@ func main() {
 	kong.Parse(&flags, kong.Name("bench")).FatalIfErrorf(run(flags))
 }
 
-func run(flags options) (err error) {
+func run(flags options) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	return flags.onSandbox(ctx, func(b *bench) error { return b.runParts(ctx) })
+}
+
+func (o options) onSandbox(ctx context.Context, use func(*bench) error) (err error) {
 	dir, err := os.MkdirTemp(harness.Program(""), "bench-") // Not the temporary folder, which may be in memory.
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	b := &bench{options: flags}
+	b := &bench{options: o}
 	if b.sandbox, err = harness.Start(ctx, dir); err != nil {
 		return err
 	}
@@ -53,6 +58,10 @@ func run(flags options) (err error) {
 		return err
 	}
 	defer func() { b.temporal.Close() }()
+	return use(b)
+}
+
+func (b *bench) runParts(ctx context.Context) error {
 
 	fmt.Printf("%d cores, shared by the load, Tallyline, Temporal and PostgreSQL (fsync on); %s per load\n", runtime.NumCPU(), b.Duration)
 	for _, part := range []struct {
@@ -69,7 +78,8 @@ func run(flags options) (err error) {
 		{"interbank", b.measureInterbank},
 		{"burst", b.burst},
 		{"reconciliation", b.compareReconciliation},
-		{"console", b.compareConsole},
+		{"growth", b.measureGrowth},
+		{"stored", b.compareStored},
 	} {
 		if slices.Contains(b.Only, part.name) {
 			if err := part.run(ctx); err != nil {

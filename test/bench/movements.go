@@ -44,7 +44,12 @@ func (b *bench) compareWorkflows(ctx context.Context, clients int, duration time
 		}
 		loads = append(loads, work)
 	}
-	return b.compare(ctx, "Workflows", clients, duration, loads...)
+	peak, err := b.watchMemory()
+	if err == nil {
+		err = b.compare(ctx, "Workflows", clients, duration, loads...)
+		fmt.Printf("  The peak memory of serve was %d MB\n", peak())
+	}
+	return err
 }
 
 // successes counts, by the prefix of their ids, the movements whose success has arrived by webhook.

@@ -47,7 +47,13 @@ func (b *bench) compareReconciliation(ctx context.Context) error {
 		fmt.Printf("  %-28s %10.2f %12.2f %6.2f× %10d %21d, %5.0f\n", strconv.Itoa(lines)+" lines",
 			baseline.Seconds(), took.Seconds(), took.Seconds()/baseline.Seconds(), peak(), len(payments.times), payments.milliseconds(99))
 	}
-	return nil
+	const lines = 1_000_000
+	day := time.Now().UTC().AddDate(0, 0, -12).Format(time.DateOnly)
+	file, err := storeDay(ctx, db, day, lines)
+	if err != nil {
+		return err
+	}
+	return b.compareLedgerWhileReconciling(ctx, func() error { return b.reconcileDay(ctx, day, file, lines) })
 }
 
 // storeDay writes a day's executed requests by SQL, because the API would take hours, and returns their

@@ -1,5 +1,6 @@
 -- Stores :payments payments over thirty days, with all that each leaves behind. The rows have the product's
 -- shapes and sizes, but their hashes and running balances are made up, so `verify` would not pass on them.
+-- What is unfinished is due tomorrow, so that the worker leaves it alone.
 SET LOCAL session_replication_role = replica;
 SET LOCAL enable_seqscan = on;
 SET LOCAL enable_hashjoin = on;
@@ -31,7 +32,7 @@ INSERT INTO movements (id, kind, owner_id, amount_minor, currency, order_ref, re
 SELECT id, kind, CASE WHEN kind = 'transfer' THEN payer ELSE merchant END, amount, currency, CASE WHEN kind = 'payment_intent' THEN 'order-' || n ELSE '' END,
        '', at, CASE WHEN kind = 'refund' THEN 'pi_' || lpad(to_hex(n - 3), 26, '0') ELSE '' END, '', '', '', status, 2,
        CASE WHEN status = 'FAILED' THEN 'INSUFFICIENT_FUNDS' ELSE '' END, '', '', 1, 'debit', 0, link, bank, at, payer, '', '', '', true, 0, 0, 0, 0, 0, 0,
-       at, CASE WHEN status = 'UNKNOWN' THEN now() END, at
+       at, CASE WHEN status = 'UNKNOWN' THEN now() + interval '1 day' END, at
 FROM made;
 
 INSERT INTO attempts (movement_id, try, step, round, institution_id, reference, amount_minor, currency, state, sends, sender, resent, disputed,
@@ -66,7 +67,7 @@ SELECT n, 'evt_' || substr(id, 4), merchant, format(
 FROM made;
 
 INSERT INTO deliveries (event_seq, endpoint_id, state, attempts, tried_at, queued_at, due_at)
-SELECT n, 'we_' || n % 7, CASE n % 30 WHEN 0 THEN 'DEAD' WHEN 1 THEN 'PENDING' ELSE 'DELIVERED' END, 1, at, at, CASE WHEN n % 30 = 1 THEN now() END FROM made;
+SELECT n, 'we_' || n % 7, CASE n % 30 WHEN 0 THEN 'DEAD' WHEN 1 THEN 'PENDING' ELSE 'DELIVERED' END, 1, at, at, CASE WHEN n % 30 = 1 THEN now() + interval '1 day' END FROM made;
 
 INSERT INTO audit_log (at, actor_id, address, action, subject, refusal) SELECT at, payer, '192.0.2.1', 'login', payer, '' FROM made WHERE n % 10 = 0;
 
@@ -74,7 +75,7 @@ UPDATE journal_head SET (seq, event_seq) = (SELECT 2 * max(n), max(n) FROM made)
 
 -- One interbank transaction for every ten payments, each in a message of its own.
 INSERT INTO participants (id, currencies) SELECT id, '{KRW}' FROM principals WHERE kind = 'participant' ON CONFLICT DO NOTHING;
-UPDATE principals SET requests_per_second = 1000000 WHERE kind = 'participant';
+UPDATE principals SET requests_per_second = 1000000 WHERE kind IN ('participant', 'merchant');
 CREATE TEMPORARY TABLE sent ON COMMIT DROP AS
 SELECT n, substr(id, 4) AS name, at, sha256(id::bytea) AS digest, banks[1 + n / 10 % 2] AS sender, banks[2 - n / 10 % 2] AS receiver,
        convert_to('<Document>' || repeat('x', 900) || '</Document>', 'UTF8') AS document
