@@ -120,6 +120,9 @@ func SubmitAll[Result any](ctx context.Context, s *Sequencer, commands ...Comman
 // SubmitIfNeeded first runs the command without the lock, and submits it only if it would change
 // something. A result reached without the lock may be out of date: it can steer, but permits nothing.
 func SubmitIfNeeded[Result any](ctx context.Context, s *Sequencer, command Command[Result]) (Result, error) {
+	if s.gathering.Load() {
+		return Submit(ctx, s, command) // A seat in the batch that is gathering costs less than a trip of its own.
+	}
 	var result, none Result
 	r := newRequest(ctx, command, &result)
 	batch := newBatch()

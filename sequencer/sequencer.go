@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -21,6 +22,8 @@ const (
 	// A commit by itself costs about as much as cheapBatch commands.
 	cheapBatch       = 16
 	longestGathering = 8 * time.Millisecond
+	// With fewer than gatherFrom commands about, there is time to spare and no company to wait for.
+	gatherFrom = 4
 	// A batch is tried for this long. It outlasts the eviction of a frozen lock holder.
 	retryFor   = 15 * time.Second
 	retryPause = 100 * time.Millisecond
@@ -39,6 +42,8 @@ type Sequencer struct {
 	stop    context.CancelFunc
 	ended   chan struct{}
 	observe func(commands int, took time.Duration)
+	// gathering is true between two small batches of a busy spell.
+	gathering atomic.Bool
 }
 
 // Start runs a sequencer on a connection of its own, until Close.
@@ -73,6 +78,8 @@ func (s *Sequencer) OnCommit(observe func(commands int, took time.Duration)) {
 	s.observe = observe
 }
 
+// run makes the next batch of what arrived during the last commit. Small batches back to back would take the
+// processors from the work that fills them, so those gather for a while, which is long only if commits are slow.
 func (s *Sequencer) run(ctx context.Context) {
 	defer close(s.ended)
 	defer s.writer.disconnect(ctx)
@@ -82,20 +89,18 @@ func (s *Sequencer) run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case first := <-s.queue:
-			if len(s.queue) < cheapBatch {
+			if s.gathering.Load() && len(s.queue) < cheapBatch {
 				time.Sleep(time.Until(gatherUntil))
 			}
+			s.gathering.Store(false)
 			requests := []*request{first}
 			for len(requests) < maxBatchSize && len(s.queue) > 0 {
 				requests = append(requests, <-s.queue)
 			}
 			began := time.Now()
 			s.process(ctx, requests)
-			// What arrived during a commit is the next batch. Small batches back to back would take the processors
-			// from the work that fills them, so the next one gathers for a while, which is long only if commits are slow.
-			if len(requests) < cheapBatch && len(requests)+len(s.queue) > 2 {
-				gatherUntil = time.Now().Add(min(2*time.Since(began), longestGathering))
-			}
+			s.gathering.Store(len(requests) < cheapBatch && len(requests)+len(s.queue) >= gatherFrom)
+			gatherUntil = time.Now().Add(min(2*time.Since(began), longestGathering))
 		}
 	}
 }

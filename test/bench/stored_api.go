@@ -21,7 +21,7 @@ func (b *bench) apiRequests() []timed {
 	var requests []timed
 	for _, path := range []string{
 		"/v1/payment-intents", "/v1/payment-intents?status=FAILED&limit=5", "/v1/payment-intents?status=REFUNDED", "/v1/payment-intents?order_ref=order-15",
-		"/v1/payment-intents?created_before=" + tenDaysAgo, "/v1/payment-intents?cursor=pi_00000000000000000000000100", "/v1/payment-intents/" + paid,
+		"/v1/payment-intents?created_before=" + tenDaysAgo, "/v1/payment-intents?cursor=pi_00000000000000000000000104", "/v1/payment-intents/" + paid,
 		"/v1/refunds?limit=3", "/v1/refunds?payment_intent_id=" + paid, "/v1/payouts?limit=3", "/v1/events", "/v1/events?cursor=500",
 		"/v1/webhook-endpoints/we_1/deliveries", "/v1/balance", "/v1/balance/transactions", "/v1/balance/transactions?posted_before=" + tenDaysAgo,
 	} {
