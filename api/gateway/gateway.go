@@ -112,13 +112,13 @@ func (g Gateway) receive(c *gin.Context, sender audit.Actor) (interbank.Answer, 
 		}
 		defer g.large.Release(size)
 		body.Grow(int(max(c.Request.ContentLength, 0)))
-		_, err = body.ReadFrom(steady{source, http.NewResponseController(c.Writer), time.Now().Add(largeTimeout)})
+		_, err = body.ReadFrom(services.Steady(c.Writer, source, largeTimeout))
 	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return interbank.Answer{}, errTooLarge
 	}
 	if err != nil {
-		return interbank.Answer{}, refusal.New(refusal.MalformedRequest, "body", "did not arrive whole and in time")
+		return interbank.Answer{}, services.ErrCutOff
 	}
 	ctx, cancel := context.WithTimeout(c.Request.Context(), timeout)
 	defer cancel()

@@ -17,24 +17,32 @@ const (
 
 // Upload returns a request's body, which may take as long as it keeps coming. Call it only for a caller who was admitted.
 func Upload(w http.ResponseWriter, r *http.Request) io.Reader {
-	connection := http.NewResponseController(w)
-	_ = connection.SetWriteDeadline(time.Now().Add(UploadTimeout)) // It fails only where the next read does too.
-	return upload{r.Body, connection}
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(UploadTimeout)) // It fails only where the next read does too.
+	return Steady(w, r.Body, UploadTimeout)
 }
 
-type upload struct {
+// Steady reads a body for as long as it keeps coming, up to a limit. A sender that stalls would otherwise keep what others wait for.
+func Steady(w http.ResponseWriter, body io.Reader, limit time.Duration) io.Reader {
+	return steady{body, http.NewResponseController(w), time.Now().Add(limit)}
+}
+
+// ErrCutOff refuses a body that ended early or stalled.
+var ErrCutOff = refusal.New(refusal.MalformedRequest, "body", "did not arrive whole and in time")
+
+type steady struct {
 	body       io.Reader
 	connection *http.ResponseController
+	deadline   time.Time
 }
 
-func (u upload) Read(into []byte) (int, error) {
-	_ = u.connection.SetReadDeadline(time.Now().Add(uploadStall))
-	n, err := u.body.Read(into)
+func (s steady) Read(into []byte) (int, error) {
+	_ = s.connection.SetReadDeadline(time.Now().Add(min(uploadStall, time.Until(s.deadline))))
+	n, err := s.body.Read(into)
 	if errors.Is(err, io.EOF) {
 		// A read deadline that passed now would cancel the request's context.
-		_ = u.connection.SetReadDeadline(time.Time{})
-	} else if err != nil {
-		err = refusal.New(refusal.MalformedRequest, "body", "did not arrive whole and in time")
+		_ = s.connection.SetReadDeadline(time.Time{})
+	} else if _, tooLarge := errors.AsType[*http.MaxBytesError](err); err != nil && !tooLarge {
+		err = ErrCutOff
 	}
 	return n, err
 }
