@@ -7,6 +7,8 @@ import (
 
 	"github.com/tallyline/tallyline/internal/digest"
 	"github.com/tallyline/tallyline/internal/id"
+	pauses "github.com/tallyline/tallyline/internal/pause"
+	"github.com/tallyline/tallyline/internal/restore"
 )
 
 const choreTimeout = time.Minute
@@ -27,17 +29,23 @@ func (w *Worker) chores() []chore {
 		{"expire consents", time.Second, links.ExpireConsents},
 		{"return unused consents", time.Second, links.ReturnUnusedConsents},
 		{"make scheduled payouts", time.Second, w.Payouts.MakeScheduled}, // The sweeper starts their workflows.
-		{"finish taking messages in", 2 * time.Second, w.Activities.Interbank.ResumeUnfinished},
+		{"finish taking messages in", 2 * time.Second, func(ctx context.Context) error {
+			if paused, err := pauses.Read(ctx, summaries.DB); err != nil || paused.Has(pauses.Gateway) {
+				return err
+			}
+			return w.Activities.Interbank.ResumeUnfinished(ctx)
+		}},
 		{"apply approved resolutions", 2 * time.Second, w.Reviews.ApplyApproved},
 		{"keep reconciliation's schedules", time.Second, (&schedules{Worker: w}).apply},
 		{"reconcile after outages", 2 * time.Second, w.Activities.Reconciler.StartAfterOutages},
 		{"review settled doubts", 2 * time.Second, w.Activities.Reconciler.ReviewSettledDoubts},
-		{"forget old nonces", time.Minute, w.Activities.Interbank.Participants.ForgetOldNonces},
 		{"follow the writer", time.Second, summaries.Follow},
 		{"report the banks' vitals", time.Second, func(ctx context.Context) error { return w.Activities.Sends.Report(ctx, summaries.DB) }},
-		{"forget old periods", time.Minute, summaries.ForgetOldPeriods},
-		{"forget old link sessions", time.Minute, links.ForgetOldSessions},
-		{"forget old login failures", time.Minute, w.Directory.ForgetOldFailures},
+		{"reconcile after a restore", time.Second, func(ctx context.Context) error { return restore.Reconcile(ctx, w.Activities.Reconciler) }},
+		{"release movements after a restore", time.Second, func(ctx context.Context) error {
+			return restore.Release(ctx, summaries.DB, w.Activities.Movements, func(changed id.Movement) { w.Launcher.Nudge(ctx, changed) })
+		}},
+		{"remove old rows", time.Minute, func(ctx context.Context) error { return w.Retention.Apply(ctx, summaries.DB) }},
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tallyline/tallyline/internal/audit"
 	"github.com/tallyline/tallyline/internal/auth"
+	"github.com/tallyline/tallyline/internal/erasure"
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/page"
 	"github.com/tallyline/tallyline/internal/refusal"
@@ -70,6 +71,10 @@ func (s *server) callerRoutes() {
 			return s.Directory.RemoveAuthenticator(ctx, c.actor, payer.ID)
 		}))
 
+	route(s, auth.Operators(auth.RoleAdmin, auth.Platform), post("/v1/payers/{id}/erase", "Erase a payer's personal data"),
+		onCaller(s, auth.Payer, func(ctx context.Context, c call, payer auth.Principal, _ Empty) (auth.Principal, error) {
+			return erasure.Erase(ctx, s.Directory, s.Links, c.actor, payer.ID)
+		}))
 	route(s, auth.Operators(auth.RoleViewer), get("/v1/audit-log", "List the audit log"),
 		func(ctx context.Context, _ call, in *auditFilter) (*reply[page.List[audit.AuditEntry]], error) {
 			return answer(audit.List(ctx, s.DB, in.Subject, in.Request))

@@ -2,13 +2,17 @@ package main
 
 import (
 	"context"
+	"log/slog"
 
+	"github.com/tallyline/tallyline/internal/accountlink"
 	"github.com/tallyline/tallyline/internal/audit"
 	"github.com/tallyline/tallyline/internal/auth"
+	"github.com/tallyline/tallyline/internal/erasure"
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/page"
 	"github.com/tallyline/tallyline/internal/rekey"
 	"github.com/tallyline/tallyline/internal/secret"
+	"github.com/tallyline/tallyline/sequencer"
 )
 
 type adminCommand struct {
@@ -20,8 +24,10 @@ type adminCommand struct {
 	Enable              enableCaller        `cmd:"" help:"Let a caller in again."`
 	ReplaceSecret       replaceSecret       `cmd:"" help:"Give a caller a new key or password, and end its tokens."`
 	RemoveAuthenticator removeAuthenticator `cmd:"" help:"Remove a payer's authenticator and recovery codes."`
+	Erase               erasePayer          `cmd:"" help:"Erase a payer's personal data, for good."`
 	SetInstitution      setInstitution      `cmd:"" help:"Add a bank, or replace its address, credentials and capabilities."`
 	Reseal              reseal              `cmd:"" help:"Seal every stored secret with the newest encryption key."`
+	Restore             restoreCommand      `cmd:"" help:"Recover from a restore of the database."`
 }
 
 // with runs an admin task and prints its result as JSON.
@@ -115,6 +121,16 @@ type removeAuthenticator struct{ callerArgument }
 func (a *removeAuthenticator) Run(ctx context.Context, admin *adminCommand) error {
 	return with(ctx, admin, func(d *auth.Directory) (auth.Principal, error) {
 		return d.RemoveAuthenticator(ctx, audit.CommandLine, a.ID)
+	})
+}
+
+type erasePayer struct{ callerArgument }
+
+func (a *erasePayer) Run(ctx context.Context, admin *adminCommand) error {
+	return with(ctx, admin, func(d *auth.Directory) (auth.Principal, error) {
+		seq := sequencer.Start(d.DB, slog.New(slog.DiscardHandler))
+		defer seq.Close()
+		return erasure.Erase(ctx, d, &accountlink.Service{DB: d.DB, Sequencer: seq}, audit.CommandLine, a.ID)
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/tallyline/tallyline/internal/audit"
+	"github.com/tallyline/tallyline/internal/auth"
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/provider"
 	"github.com/tallyline/tallyline/internal/refusal"
@@ -162,6 +163,9 @@ func (s *Service) attach(session takenSession, consentID id.Consent, consent pro
 	scopes := slices.DeleteFunc(slices.Clone(session.Scopes), func(scope Scope) bool { return !slices.Contains(consent.Scopes, string(scope)) })
 	return func(b *sequencer.Batch) (sequencer.Decision[[]Link], error) {
 		existing := linksOf(b, session.Payer)
+		if auth.Disabled(b, session.Payer) { // An erasure may have begun since the callback did.
+			return sequencer.Decision[[]Link]{}, refusal.New(refusal.Forbidden, "", "the payer is disabled")
+		}
 		var attached, changed []Link
 		count := len(existing)
 		for _, account := range consent.Accounts {

@@ -71,7 +71,23 @@ func (s *Service) Revoke(ctx context.Context, payer id.Principal, linkID id.Link
 	if err != nil {
 		return err
 	}
-	return s.update(ctx, []Link{link}, func(b *sequencer.Batch, link Link) decision { return end(b, link, Revoked) })
+	return s.update(ctx, []Link{link}, revoke)
+}
+
+// RevokeAll ends all of a payer's links.
+func (s *Service) RevokeAll(ctx context.Context, payer id.Principal) error {
+	// Under the lock, so that it finds one that is being attached.
+	links, err := sequencer.Submit(ctx, s.Sequencer, func(b *sequencer.Batch) (sequencer.Decision[[]Link], error) {
+		return sequencer.Decision[[]Link]{Result: linksOf(b, payer)}, nil
+	})
+	if err != nil {
+		return err
+	}
+	return s.update(ctx, links, revoke)
+}
+
+func revoke(b *sequencer.Batch, link Link) decision {
+	return end(b, link, Revoked)
 }
 
 // RevokedAtBank ends the links of a consent that the payer has withdrawn at the bank.
@@ -167,12 +183,10 @@ func (s *Service) giveBack(ctx context.Context, consent reviewedConsent) error {
 			return err
 		}
 	}
-	_, err := s.DB.Exec(ctx, `UPDATE consents SET sealed_access_token = NULL, sealed_refresh_token = NULL, review_at = NULL WHERE id = $1`, consent.ID)
-	return err
-}
-
-// ForgetOldSessions keeps the session table small.
-func (s *Service) ForgetOldSessions(ctx context.Context) error {
-	_, err := s.DB.Exec(ctx, `DELETE FROM link_sessions WHERE expires_at < now() - $1::interval`, keepSessionsFor)
+	// The bank's name for it can be its name for the payer. It is kept while the bank could still revoke a link by it.
+	_, err := s.DB.Exec(ctx, `
+		UPDATE consents SET sealed_access_token = NULL, sealed_refresh_token = NULL, review_at = NULL, bank_consent_id =
+			CASE WHEN EXISTS (SELECT FROM account_links WHERE consent_id = $1 AND status <> 'REVOKED') THEN bank_consent_id ELSE '' END
+		WHERE id = $1`, consent.ID)
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/money"
 	"github.com/tallyline/tallyline/internal/movement"
+	"github.com/tallyline/tallyline/internal/refusal"
 	"github.com/tallyline/tallyline/internal/secret"
 )
 
@@ -59,6 +60,14 @@ type Link struct {
 	PayerDisabled bool         `json:"-"`
 	// Authorizes says that its bank can reserve money for a later capture.
 	Authorizes bool `json:"-"`
+}
+
+// ErrErased refuses to pay into an erased link.
+var ErrErased = refusal.New(refusal.LinkNotActive, "", "the payer's personal data was erased, so we no longer know an account to pay into")
+
+// Erased reports whether its account number has gone with its payer's personal data.
+func (l Link) Erased() bool {
+	return l.ID != "" && l.SealedNumber == nil
 }
 
 // StatusAt counts a consent that has expired as such at once, before that is recorded.

@@ -18,10 +18,7 @@ import (
 	"github.com/tallyline/tallyline/internal/secret"
 )
 
-const (
-	sessionLifetime = 10 * time.Minute
-	keepSessionsFor = 24 * time.Hour
-)
+const sessionLifetime = 10 * time.Minute
 
 // SessionRequest starts the linking of accounts at one bank.
 type SessionRequest struct {

@@ -20,7 +20,7 @@ import (
 )
 
 const principalColumns = `id, kind, name, coalesce(role, ''), coalesce(platform_id, ''), coalesce(username, ''),
-	coalesce(requests_per_second, 0), disabled, created_at, secret_version`
+	coalesce(requests_per_second, 0), disabled, erased, created_at, secret_version`
 
 // Directory stores callers. Nothing is cached, so every change holds from the next request on.
 type Directory struct {
@@ -138,6 +138,9 @@ func (d *Directory) change(ctx context.Context, actor audit.Actor, verb, sql str
 		}
 		return audit.Record(ctx, tx, actor, audit.Action(string(p.Kind)+"."+verb), p.ID, nil)
 	})
+	if database.Violates(err, "principals_erased_for_good") {
+		err = refusal.New(refusal.WrongStatus, "id", "the payer was erased; create a new one")
+	}
 	return p, err
 }
 

@@ -18,8 +18,6 @@ const (
 	freeGuesses  = 5
 	firstLockout = 30 * time.Second
 	maxLockout   = 15 * time.Minute
-	// forgetAfter is how long failures count.
-	forgetAfter = 24 * time.Hour
 )
 
 // Login checks a password. An unknown username, a wrong password and a disabled caller look alike.
@@ -59,6 +57,24 @@ func loginSubject(username string) secret.Text {
 	return secret.Text("login " + username)
 }
 
+func codeSubject(payer id.Principal) secret.Text {
+	return secret.Text("code " + payer)
+}
+
+func enrolmentSubject(payer id.Principal) secret.Text {
+	return secret.Text("enrolment " + payer)
+}
+
+// ForgetFailures removes the counts of wrong guesses at a caller's password and codes.
+func (d *Directory) ForgetFailures(ctx context.Context, tx pgx.Tx, p Principal) error {
+	subjects := [][]byte{d.Keys.Fingerprint(codeSubject(p.ID)), d.Keys.Fingerprint(enrolmentSubject(p.ID))}
+	if p.Username != "" {
+		subjects = append(subjects, d.Keys.Fingerprint(loginSubject(p.Username)))
+	}
+	_, err := tx.Exec(ctx, `DELETE FROM throttles WHERE subject = ANY($1)`, subjects)
+	return err
+}
+
 // guess lets one guess at a subject run at a time, across processes, and none while it is locked.
 // It returns wrong if the guess was.
 func (d *Directory) guess(ctx context.Context, subject secret.Text, wrong error, right func(pgx.Tx) (bool, error)) error {
@@ -94,10 +110,4 @@ func (d *Directory) guess(ctx context.Context, subject secret.Text, wrong error,
 		return err
 	})
 	return cmp.Or(err, verdict)
-}
-
-// ForgetOldFailures keeps the throttle table small.
-func (d *Directory) ForgetOldFailures(ctx context.Context) error {
-	_, err := d.DB.Exec(ctx, `DELETE FROM throttles WHERE locked_until < now() - $1::interval`, forgetAfter)
-	return err
 }

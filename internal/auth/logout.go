@@ -13,9 +13,7 @@ func (d *Directory) Logout(ctx context.Context, actor audit.Actor, session secre
 	if !ok {
 		return nil
 	}
-	_, err := d.DB.Exec(ctx, `
-		WITH expired AS (DELETE FROM logouts WHERE expires_at < now() - interval '1 hour')
-		INSERT INTO logouts (token_id, expires_at) VALUES ($1, $2) ON CONFLICT DO NOTHING`, token.ID, token.ExpiresAt.Time)
+	_, err := d.DB.Exec(ctx, `INSERT INTO logouts (token_id, expires_at) VALUES ($1, $2) ON CONFLICT DO NOTHING`, token.ID, token.ExpiresAt.Time)
 	if err != nil {
 		return err
 	}

@@ -67,6 +67,7 @@ type Principal struct {
 	Username          string       `json:"username,omitempty"`
 	RequestsPerSecond int          `json:"requests_per_second,omitempty" doc:"Absent where the server's default applies."`
 	Disabled          bool         `json:"disabled"`
+	Erased            bool         `json:"erased,omitempty" doc:"A payer whose personal data is gone. It stays disabled."`
 	CreatedAt         time.Time    `json:"created_at"`
 	SecretVersion     int          `json:"-"`
 }

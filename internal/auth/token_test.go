@@ -109,3 +109,23 @@ func TestStepUpIsBoundToItsMovementAndSurvivesAKeyRotation(t *testing.T) {
 	check.Equal(t, "covers another", proof.Covers(payer.ID, "pi_2", price) || proof.Covers("usr_2", "pi_1", price) ||
 		proof.Covers(payer.ID, "pi_1", money.Amount{Minor: 101, Currency: "KRW"}), false)
 }
+
+func TestTheSigningKeyIsReplacedWithTheEncryptionKey(t *testing.T) {
+	d, payer := withPayer(t, "")
+	issue := func(seeds ...byte) secret.Text {
+		d.Keys = keyring(t, seeds...)
+		token, err := d.Issue(payer, auth.ForAPI)
+		check.NoError(t, err)
+		return token.AccessToken
+	}
+	accepted := func(token secret.Text, seeds ...byte) bool {
+		d.Keys = keyring(t, seeds...)
+		_, err := d.Authenticate(t.Context(), token, auth.ForAPI)
+		return err == nil
+	}
+	old, fresh := issue(1), issue(2, 1)
+	check.Equal(t, "an old token, during the change", accepted(old, 2, 1), true)
+	check.Equal(t, "a new token, at a process that is a step behind", accepted(fresh, 1, 2), true)
+	check.Equal(t, "a new token, afterwards", accepted(fresh, 2), true)
+	check.Equal(t, "an old token, afterwards", accepted(old, 2), false)
+}

@@ -101,7 +101,7 @@ func (d *Directory) FinishEnrolment(ctx context.Context, payer audit.Actor, code
 		digests[i] = normalizeCode(codes[i]).Digest()
 	}
 	// Its own count: a right code here must not clear the failures against the authenticator in use.
-	err := d.guess(ctx, secret.Text("enrolment "+payer.ID), errWrongCode, func(tx pgx.Tx) (bool, error) {
+	err := d.guess(ctx, enrolmentSubject(payer.ID), errWrongCode, func(tx pgx.Tx) (bool, error) {
 		step, key, err := d.matchingStep(ctx, tx, `SELECT sealed_pending_secret, 0 FROM authenticators WHERE id = $1 FOR UPDATE`, payer.ID, code)
 		if step == 0 {
 			return false, err
@@ -123,7 +123,7 @@ func (d *Directory) RemoveAuthenticator(ctx context.Context, actor audit.Actor, 
 }
 
 func (d *Directory) useCode(ctx context.Context, payer id.Principal, code secret.Text) error {
-	return d.guess(ctx, secret.Text("code "+payer), errWrongCode, func(tx pgx.Tx) (bool, error) {
+	return d.guess(ctx, codeSubject(payer), errWrongCode, func(tx pgx.Tx) (bool, error) {
 		step, _, err := d.matchingStep(ctx, tx, `SELECT sealed_secret, last_step FROM authenticators WHERE id = $1 FOR UPDATE`, payer, code)
 		if err != nil {
 			return false, err

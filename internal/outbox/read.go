@@ -31,21 +31,24 @@ func List(ctx context.Context, db *pgxpool.Pool, recipient id.Principal, request
 	return page.Cut(events, request.Limit, cursor), err
 }
 
-// Verify checks that no event is missing, and returns how many there are.
-func Verify(ctx context.Context, db *pgxpool.Pool) (sequencer.EventSeq, error) {
-	var last sequencer.EventSeq
-	if err := db.QueryRow(ctx, `SELECT event_seq FROM journal_head`).Scan(&last); err != nil {
-		return 0, err
-	}
-	for after := sequencer.EventSeq(0); after < last; after += verifyPage {
-		through := min(after+verifyPage, last)
-		var found sequencer.EventSeq
-		if err := db.QueryRow(ctx, `SELECT count(*) FROM events WHERE seq > $1 AND seq <= $2`, after, through).Scan(&found); err != nil {
-			return 0, err
+// Verify checks that no event is missing, and returns how many there are. Only a restore skips numbers.
+func Verify(ctx context.Context, db *pgxpool.Pool) (count sequencer.EventSeq, err error) {
+	rows, _ := db.Query(ctx, `
+		SELECT lag(skipped_through, 1, 0::bigint) OVER (ORDER BY skipped_after, skipped_through), skipped_after
+		FROM (SELECT skipped_after, skipped_through FROM restores UNION ALL SELECT event_seq, event_seq FROM journal_head) ends`)
+	runs, err := pgx.CollectRows(rows, pgx.RowToStructByPos[struct{ After, Last sequencer.EventSeq }])
+	for _, run := range runs {
+		for after := run.After; after < run.Last; after += verifyPage {
+			through := min(after+verifyPage, run.Last)
+			var found sequencer.EventSeq
+			if err := db.QueryRow(ctx, `SELECT count(*) FROM events WHERE seq > $1 AND seq <= $2`, after, through).Scan(&found); err != nil {
+				return 0, err
+			}
+			if found != through-after {
+				return 0, ledger.Faultf("%d of the events from %d to %d are missing", through-after-found, after+1, through)
+			}
+			count += found
 		}
-		if found != through-after {
-			return 0, ledger.Faultf("%d of the events from %d to %d are missing", through-after-found, after+1, through)
-		}
 	}
-	return last, nil
+	return count, err
 }

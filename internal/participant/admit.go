@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tallyline/tallyline/internal/id"
+	"github.com/tallyline/tallyline/internal/pause"
 	"github.com/tallyline/tallyline/internal/refusal"
 )
 
@@ -16,8 +17,8 @@ const (
 	rateWindow = 10 * time.Second
 	// timestampWindow is how far a request's time may be from ours, in either direction.
 	timestampWindow = 5 * time.Minute
-	// nonceMemory outlasts any timestamp that was admitted with the nonce, with a window to spare for our clocks.
-	nonceMemory = 3 * timestampWindow
+	// NonceMemory outlasts any timestamp that was admitted with the nonce, with a window to spare for our clocks.
+	NonceMemory = 3 * timestampWindow
 )
 
 var noncePattern = regexp.MustCompile(`^[!-~]{1,128}$`)
@@ -34,7 +35,8 @@ const admit = `
 	used AS (
 		INSERT INTO rtgs_nonces SELECT $1, $3::text FROM entry, counted WHERE requests <= rate_limit AND $3 <> ''
 		ON CONFLICT DO NOTHING RETURNING true)
-	SELECT role, rate_limit, coalesce(requests, 0), coalesce(ends_at - now(), '0'), EXISTS (SELECT FROM used)
+	SELECT role, rate_limit, coalesce(requests, 0), coalesce(ends_at - now(), '0'), EXISTS (SELECT FROM used),
+	       EXISTS (SELECT FROM restore_pauses WHERE scope = $4 AND lifted_at IS NULL)
 	FROM entry LEFT JOIN counted ON true`
 
 // Admit checks, in this order, a sender's role, its rate, the timestamp and the nonce. All processes share
@@ -47,12 +49,12 @@ func (s Store) Admit(ctx context.Context, participant id.Principal, timestamp, n
 	var role Role
 	var limit, requests int
 	var wait time.Duration
-	var fresh bool
+	var fresh, paused bool
 	queries := &pgx.Batch{}
 	// The sequencer's commit of the message follows this one, and takes it to the disk.
 	queries.Queue(`SELECT set_config('synchronous_commit', 'off', true)`)
-	queries.Queue(admit, participant, rateWindow, nonce).QueryRow(func(row pgx.Row) error {
-		return row.Scan(&role, &limit, &requests, &wait, &fresh)
+	queries.Queue(admit, participant, rateWindow, nonce, pause.Gateway).QueryRow(func(row pgx.Row) error {
+		return row.Scan(&role, &limit, &requests, &wait, &fresh, &paused)
 	})
 	switch err := s.DB.SendBatch(ctx, queries).Close(); {
 	case err != nil:
@@ -65,6 +67,8 @@ func (s Store) Admit(ctx context.Context, participant id.Principal, timestamp, n
 		return badHeader
 	case !fresh:
 		return refusal.New(refusal.NonceReused, "X-Nonce", "you have used it before; a resend needs a fresh one")
+	case paused:
+		return pause.ErrGateway
 	}
 	return nil
 }
@@ -84,10 +88,4 @@ func checkHeaders(timestamp, nonce string, now time.Time) error {
 		return refusal.New(refusal.MalformedRequest, "X-Nonce", "must have 1 to 128 visible ASCII characters")
 	}
 	return nil
-}
-
-// ForgetOldNonces keeps their table small.
-func (s Store) ForgetOldNonces(ctx context.Context) error {
-	_, err := s.DB.Exec(ctx, `DELETE FROM rtgs_nonces WHERE used_at < now() - $1::interval`, nonceMemory)
-	return err
 }

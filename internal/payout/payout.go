@@ -14,6 +14,7 @@ import (
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/outbox"
 	"github.com/tallyline/tallyline/internal/page"
+	"github.com/tallyline/tallyline/internal/pause"
 	"github.com/tallyline/tallyline/internal/payee"
 	"github.com/tallyline/tallyline/internal/refusal"
 	"github.com/tallyline/tallyline/internal/terms"
@@ -101,9 +102,15 @@ func (s Service) create(ctx context.Context, caller, merchant id.Principal, idem
 }
 
 // MakeScheduled creates the payouts that are due. The due time is the idempotency key, so a crash or a
-// second process makes none twice.
+// second process makes none twice. After a restore they wait until the balances are right again.
 func (s Service) MakeScheduled(ctx context.Context) error {
 	due, err := s.Terms.Due(ctx, scheduledAtOnce)
+	if len(due) == 0 {
+		return err
+	}
+	if paused, err := pause.Read(ctx, s.Terms.DB); err != nil || paused.AnyBank() {
+		return err
+	}
 	for _, t := range due {
 		key := terms.RowID(t.Merchant, t.Currency) + " " + t.NextPayoutAt.Format(time.RFC3339Nano)
 		_, _, failure := s.create(ctx, "schedule", t.Merchant, key, PayoutRequest{Currency: t.Currency})

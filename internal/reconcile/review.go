@@ -99,11 +99,15 @@ func (s *Service) newJudge(ctx context.Context, institution id.Institution, sett
 	if j.now, err = s.now(ctx); err != nil {
 		return j, err
 	}
-	rows, _ := s.DB.Query(ctx, `
+	j.coverage, err = coverageOf(ctx, s.DB, institution)
+	return j, err
+}
+
+func coverageOf(ctx context.Context, db querier, institution id.Institution) (coverage, error) {
+	rows, _ := db.Query(ctx, `
 		SELECT r.day, r.starts_at, s.matched_until, r.ends_at FROM reconciliation_runs r JOIN statements s ON s.id = r.matched_id
 		WHERE r.institution_id = $1 ORDER BY r.day`, institution)
-	j.coverage, err = pgx.CollectRows(rows, pgx.RowToStructByPos[window])
-	return j, err
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[window])
 }
 
 // matters returns what all statements have under some keys.

@@ -211,7 +211,7 @@ func (s *Service) StartAfterOutages(ctx context.Context) error {
 		Began       time.Time
 	}])
 	for _, o := range outages {
-		failure := s.startBetween(ctx, o.Institution, o.Settings.Calendar, o.Began, o.Ended)
+		failure := s.startBetween(ctx, audit.Actor{ID: "outage"}, o.Institution, o.Settings.Calendar, o.Began, o.Ended)
 		if failure == nil {
 			_, failure = s.DB.Exec(ctx, `UPDATE reconciliation_settings SET outage_reconciled_to = $2 WHERE institution_id = $1`, o.Institution, o.Ended)
 		}
@@ -220,8 +220,8 @@ func (s *Service) StartAfterOutages(ctx context.Context) error {
 	return err
 }
 
-// startBetween starts the days that have an outage's hours, by the calendar or by the one under which their runs were made.
-func (s *Service) startBetween(ctx context.Context, institution id.Institution, c calendar.Calendar, began, ended time.Time) error {
+// startBetween starts the days that have some hours, by the calendar or by the one under which their runs were made.
+func (s *Service) startBetween(ctx context.Context, actor audit.Actor, institution id.Institution, c calendar.Calendar, began, ended time.Time) error {
 	rows, _ := s.DB.Query(ctx, `SELECT day FROM reconciliation_runs WHERE institution_id = $1 AND ends_at > $2 AND starts_at <= $3`, institution, began, ended)
 	days, err := pgx.CollectRows(rows, pgx.RowTo[calendar.Day])
 	if err != nil {
@@ -233,7 +233,7 @@ func (s *Service) startBetween(ctx context.Context, institution id.Institution, 
 	slices.Sort(days)
 	for _, day := range slices.Compact(days) {
 		// A change of the calendar may have left a day no hours.
-		if _, err := s.Start(ctx, audit.Actor{ID: "outage"}, institution, day); err != nil && !refusal.Is(err, refusal.InvalidField) {
+		if _, err := s.Start(ctx, actor, institution, day); err != nil && !refusal.Is(err, refusal.InvalidField) {
 			return err
 		}
 	}

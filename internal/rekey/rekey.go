@@ -3,6 +3,7 @@ package rekey
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
@@ -11,7 +12,10 @@ import (
 	"github.com/tallyline/tallyline/internal/secret"
 )
 
-const pageSize = 500
+const (
+	pageSize  = 500
+	maxPasses = 5
+)
 
 type column struct{ Table, Name string }
 
@@ -25,14 +29,21 @@ func All(ctx context.Context, db *pgxpool.Pool, keys *secret.Keyring) (int, erro
 	if err != nil {
 		return 0, err
 	}
+	// A secret can move to a column that a pass has been through, so only one that finds nothing is proof.
 	total := 0
-	for _, c := range columns {
-		count, err := c.reseal(ctx, db, keys)
-		if total += count; err != nil {
-			return total, fmt.Errorf("%s.%s: %w", c.Table, c.Name, err)
+	for range maxPasses {
+		before := total
+		for _, c := range columns {
+			count, err := c.reseal(ctx, db, keys)
+			if total += count; err != nil {
+				return total, fmt.Errorf("%s.%s: %w", c.Table, c.Name, err)
+			}
+		}
+		if total == before {
+			return total, nil
 		}
 	}
-	return total, nil
+	return total, errors.New("secrets are still being sealed with an older key; give every process the newest key first, and run this again")
 }
 
 func (c column) reseal(ctx context.Context, db *pgxpool.Pool, keys *secret.Keyring) (count int, err error) {

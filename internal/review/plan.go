@@ -70,7 +70,7 @@ func (p planning) plan() (plan, error) {
 	item, request := p.item, p.resolution.Request
 	m, _ := movement.Get(p.b, item.Movement)
 	item.Status = ManualReview
-	if !slices.Contains(item.actions(), request.Action) {
+	if request.Action != MatchMovement && !slices.Contains(item.actions(), request.Action) {
 		return plan{}, refusal.Invalid("action", "%s can be resolved only by %v", item.ID, item.actions())
 	}
 
@@ -79,6 +79,11 @@ func (p planning) plan() (plan, error) {
 	var err error
 	switch request.Action {
 	case Dismiss:
+		if p.forgotten() { // The balance that it came out of could be spent again.
+			err = refusal.Invalid("action", "%s may be a request that a restore has forgotten; match it or post it", item.ID)
+		}
+	case MatchMovement:
+		item, effect, err = p.match()
 	case ConfirmExecuted, ConfirmNotExecuted:
 		effect, err = p.confirm(m)
 	default:
@@ -159,6 +164,8 @@ func (p planning) destination(m movement.Movement) (to ledger.Account, effect pl
 		switch {
 		case link.ID == "" || link.Currency != item.Currency || link.Payer != cmp.Or(m.Payer, link.Payer):
 			err = refusal.Invalid("account_link_id", "must be an account in %s of the payer of %s", item.Currency, item.ID)
+		case link.Erased():
+			err = accountlink.ErrErased
 		case amount.Minor > money.MaxMovement:
 			err = refusal.New(refusal.AmountTooLarge, "items", "%s is more than one movement can carry", amount)
 		default:

@@ -36,6 +36,8 @@ const (
 	ConfirmExecuted Action = "CONFIRM_EXECUTED"
 	// ConfirmNotExecuted tells it that the bank did not, and never will.
 	ConfirmNotExecuted Action = "CONFIRM_NOT_EXECUTED"
+	// MatchMovement says that a line is a request of a waiting movement, which a restore has forgotten.
+	MatchMovement Action = "MATCH_MOVEMENT"
 	// JournalEntry needs no item. It books money at a bank that no imported statement lists.
 	JournalEntry Action = "JOURNAL_ENTRY"
 )
@@ -45,18 +47,19 @@ var OwnAccounts = []ledger.Kind{ledger.Charges, ledger.Interest, ledger.Capital,
 
 // Seen is an item at the version that the operator saw.
 type Seen struct {
-	ID      id.Review `json:"id"`
-	Version int       `json:"status_version"`
+	ID       id.Review   `json:"id"`
+	Version  int         `json:"status_version"`
+	Movement id.Movement `json:"movement_id,omitempty" doc:"For MATCH_MOVEMENT: whose line it is."`
 }
 
 // ResolutionRequest is an operator's proposal.
 type ResolutionRequest struct {
-	Action   Action       `json:"action" enum:"DISMISS,CREDIT_MERCHANT,DEBIT_MERCHANT,REPAY_PAYER,BOOK,CONFIRM_EXECUTED,CONFIRM_NOT_EXECUTED,JOURNAL_ENTRY"`
+	Action   Action       `json:"action" enum:"DISMISS,CREDIT_MERCHANT,DEBIT_MERCHANT,REPAY_PAYER,BOOK,CONFIRM_EXECUTED,CONFIRM_NOT_EXECUTED,MATCH_MOVEMENT,JOURNAL_ENTRY"`
 	Items    []Seen       `json:"items,omitempty" maxItems:"1000"`
 	Note     string       `json:"note,omitempty" doc:"Why. Only a preview does without."`
 	Account  ledger.Kind  `json:"account,omitempty" enum:"charges,interest,capital,writeoffs" doc:"For BOOK and JOURNAL_ENTRY."`
 	Merchant id.Principal `json:"merchant_id,omitempty" doc:"For an item that has no merchant of its own."`
-	Link     id.Link      `json:"account_link_id,omitempty" doc:"Where a repayment goes. The movement's own account by default."`
+	Link     id.Link      `json:"account_link_id,omitempty" doc:"Where a repayment goes, or whence a matched checkout was paid. The movement's own account by default."`
 
 	Institution id.Institution `json:"institution,omitempty" doc:"For JOURNAL_ENTRY, like the next two."`
 	Amount      money.Minor    `json:"amount_minor,omitempty" doc:"Positive for money into our account."`
@@ -78,8 +81,10 @@ func (r ResolutionRequest) validate() error {
 		return refusal.Invalid("account", "BOOK and JOURNAL_ENTRY, and only they, need one of %v", OwnAccounts)
 	case r.Merchant != "" && r.Action != CreditMerchant && r.Action != DebitMerchant:
 		return refusal.Invalid("merchant_id", "is only for CREDIT_MERCHANT and DEBIT_MERCHANT")
-	case r.Link != "" && r.Action != RepayPayer:
-		return refusal.Invalid("account_link_id", "is only for REPAY_PAYER")
+	case r.Link != "" && r.Action != RepayPayer && r.Action != MatchMovement:
+		return refusal.Invalid("account_link_id", "is only for REPAY_PAYER and MATCH_MOVEMENT")
+	case slices.ContainsFunc(r.Items, func(item Seen) bool { return (item.Movement != "") != (r.Action == MatchMovement) }):
+		return refusal.Invalid("items", "each needs a movement_id for MATCH_MOVEMENT, and only for that")
 	case entry:
 		return movement.ValidateAmount(money.Amount{Minor: max(r.Amount, -r.Amount), Currency: r.Currency})
 	case r.Amount != 0 || r.Currency != "" || r.Institution != "":
