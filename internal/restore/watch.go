@@ -55,7 +55,10 @@ func (w *Watch) Guard(ctx context.Context, db *pgxpool.Pool) (_ *pgxpool.Pool, e
 	config := db.Config()
 	prepare := config.AfterConnect
 	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
-		if err := errors.Join(prepare(ctx, conn), w.check(ctx, conn)); err != nil {
+		if err := prepare(ctx, conn); err != nil {
+			return err
+		}
+		if err := w.check(ctx, conn); err != nil { // Closed, it cannot be used unchecked.
 			return errors.Join(fmt.Errorf("look for a restore: %w", err), conn.Close(ctx))
 		}
 		return nil
@@ -77,7 +80,7 @@ func (w *Watch) look(ctx context.Context, db session) (cause Cause, since time.T
 		SELECT CASE
 			WHEN pg_is_in_recovery() OR h.at IS NULL THEN ''
 			WHEN h.xmin <> h.written_by OR h.database_oid <> `+ourDatabase+` THEN $2
-			WHEN l.renamed_at >= date_trunc('second', h.at) AND l.written_at IS DISTINCT FROM h.label_written_at THEN $3
+			WHEN l.renamed_at > h.at AND l.written_at IS DISTINCT FROM h.label_written_at THEN $3
 			WHEN h.beats < $1 THEN $4
 			ELSE '' END, coalesce(h.at, now())
 		FROM heartbeat h, backup_label() l WHERE h.only_row`, w.seen.Load(), FromDump, FromBaseBackup, LostCommits).Scan(&cause, &since)

@@ -58,6 +58,11 @@ func (s server) baseBackup(t *testing.T, flags ...string) (dir string) {
 	return dir
 }
 
+// nextSecond makes a file's time later than any heartbeat so far.
+func nextSecond() {
+	time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second + 20*time.Millisecond)))
+}
+
 // startCopy gives the files to the user that the server runs as, which is not us if we are root.
 func (s server) startCopy(t *testing.T, dir string) server {
 	t.Helper()
@@ -126,7 +131,9 @@ func TestWhatCountsAsARestore(t *testing.T) {
 	})
 
 	t.Run("a base backup", func(t *testing.T) {
-		expectAtStart(t, primary.startCopy(t, primary.baseBackup(t)).URL("postgres"), FromBaseBackup)
+		dir := primary.baseBackup(t)
+		nextSecond()
+		expectAtStart(t, primary.startCopy(t, dir).URL("postgres"), FromBaseBackup)
 	})
 
 	t.Run("recovery to a point in time", func(t *testing.T) {
@@ -139,6 +146,7 @@ func TestWhatCountsAsARestore(t *testing.T) {
 		check.NoError(t, os.WriteFile(filepath.Join(dataIn(dir), "recovery.signal"), nil, 0o600))
 		check.NoError(t, os.WriteFile(filepath.Join(dataIn(dir), "postgresql.auto.conf"),
 			[]byte("restore_command = 'cp %f %p'\nrecovery_target_name = 'target'\nrecovery_target_action = 'promote'\n"), 0o600))
+		nextSecond()
 		recovered := primary.startCopy(t, dir)
 		recovered.awaitWritable(t)
 		w, db := guarded(t, recovered.URL("postgres"))
@@ -150,10 +158,7 @@ func TestWhatCountsAsARestore(t *testing.T) {
 		for _, want := range []Cause{"", LostCommits} {
 			standby := primary.startCopy(t, primary.baseBackup(t, "--write-recovery-conf"))
 			w, copied := guarded(t, standby.URL("postgres"))
-			check.Eventually(t, time.Minute, "the standby to have a later heartbeat", func() bool {
-				check.NoError(t, watch.Beat(t.Context()))
-				return pgtest.Value[bool](t, copied, `SELECT date_trunc('second', at) > renamed_at FROM heartbeat, backup_label()`)
-			})
+			check.NoError(t, watch.Beat(t.Context()))
 			check.Eventually(t, time.Minute, "the standby to catch up", func() bool {
 				return pgtest.Value[int64](t, copied, `SELECT beats FROM heartbeat`) == watch.seen.Load()
 			})
@@ -165,6 +170,7 @@ func TestWhatCountsAsARestore(t *testing.T) {
 			copied.Reset()
 			expect(t, w, want)
 
+			nextSecond()
 			check.NoError(t, os.Chmod(filepath.Join(dataIn(standby.dir), "backup_label.old"), 0o600))
 			expectAtStart(t, standby.URL("postgres"), want)
 		}

@@ -67,7 +67,7 @@ func TestNothingIsPaidTwiceAfterARestore(t *testing.T) {
 		FROM movements WHERE id = '%s'`, reference, retried.ID))
 	began := time.Now()
 	s.setPaused(t, false)
-	made = s.all(t, payAgain, refundAgain, s.order(nil), posting("/v1/payouts", object{"currency": "KRW"}))
+	made = s.all(t, payAgain, refundAgain, s.order(nil), posting("/v1/payouts", object{"currency": "KRW", "amount_minor": 5000}))
 	repeated, refund, fresh, payout := made[0], made[1], made[2], made[3]
 	for _, m := range []client.Movement{unsent, canceled, authorized, checkout, repeated} {
 		expectProblem(t, send(t, s.shop, posting(pathOf(m.ID)+"/cancel", nil)), http.StatusConflict, "OUTCOME_UNKNOWN", "id")
