@@ -9,6 +9,7 @@ import (
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/money"
 	"github.com/tallyline/tallyline/internal/movement"
+	"github.com/tallyline/tallyline/internal/pause"
 )
 
 // linesShown bounds the lines that are listed for one movement.
@@ -40,7 +41,9 @@ func (w *Watch) Read(ctx context.Context, db *pgxpool.Pool) (s Status, err error
 	err = pgx.BeginFunc(ctx, db, func(tx pgx.Tx) error {
 		s.Pauses, err = pauses(ctx, tx)
 		for i := 0; i < len(s.Pauses) && err == nil; i++ {
-			err = s.Pauses[i].examine(ctx, tx)
+			if err = s.Pauses[i].examine(ctx, tx); s.Pauses[i].Scope == pause.Gateway {
+				s.Pauses[i].Lacks = "your agreement with the participants on their balances"
+			}
 		}
 		return err
 	})

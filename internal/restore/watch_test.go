@@ -2,7 +2,6 @@ package restore
 
 import (
 	"crypto/rand"
-	"io/fs"
 	"log/slog"
 	"os"
 	"os/exec"
@@ -66,12 +65,7 @@ func nextSecond() {
 // startCopy gives the files to the user that the server runs as, which is not us if we are root.
 func (s server) startCopy(t *testing.T, dir string) server {
 	t.Helper()
-	original, err := os.Stat(dataIn(s.dir))
-	check.NoError(t, err)
-	owner := original.Sys().(*syscall.Stat_t)
-	check.NoError(t, filepath.WalkDir(dataIn(dir), func(path string, _ fs.DirEntry, _ error) error {
-		return os.Chown(path, int(owner.Uid), int(owner.Gid))
-	}))
+	run(t, "chown", "-R", "--reference", dataIn(s.dir), dataIn(dir))
 	return start(t, dir)
 }
 

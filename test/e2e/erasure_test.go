@@ -37,7 +37,8 @@ func TestErasureLeavesNothingOfAPayerInADump(t *testing.T) {
 	transfer["metadata"] = object{"note": note}
 	request := posting("/v1/transfers", transfer)
 	sent := await(t, payer.Client, call[client.Movement](t, payer.Client, request).ID, "SUCCEEDED")
-	send(t, as(""), posting("/v1/auth/login", object{"username": username, "password": "not the password"}))
+	guess := posting("/v1/auth/login", object{"username": username, "password": "not the password"})
+	check.Equal(t, "a wrong password", send(t, as(""), guess).Status, http.StatusUnauthorized)
 
 	reserved := seller.authorize(t, "ok_other_bank", 0)
 	refused := send(t, platform, erase)
