@@ -20,6 +20,7 @@ import (
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/payout"
 	"github.com/tallyline/tallyline/internal/provider"
+	"github.com/tallyline/tallyline/internal/retention"
 	"github.com/tallyline/tallyline/internal/review"
 	"github.com/tallyline/tallyline/workflows"
 	"github.com/tallyline/tallyline/workflows/launch"
@@ -44,6 +45,7 @@ type Worker struct {
 	Payouts    payout.Service
 	Reviews    *review.Service
 	Directory  *auth.Directory
+	Retention  retention.Periods
 	Log        *slog.Logger
 
 	started atomic.Bool

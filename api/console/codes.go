@@ -101,6 +101,7 @@ var dictionary = []codeGroup{
 		{"REPAY_PAYER", "", "The payer gets the amount back, in a repayment that is sent once."},
 		{"BOOK", "", "The amount is our own charge, interest, funding or loss."},
 		{"DISMISS", "", "The item is closed, and no money moves."},
+		{"MATCH_MOVEMENT", "", "The line is a waiting movement's own request, which a restore has forgotten."},
 		{"JOURNAL_ENTRY", "", "Money of our own at a bank is booked without an item."},
 	}},
 	{"resolution", "Statuses of a resolution", []code{

@@ -102,6 +102,7 @@ var korean = texts{
 	"LINK_SCOPE_MISSING":    "출금 권한 없이 연결된 계좌입니다.",
 	"MANDATE_REVOKED":       "이 계좌의 자동 출금 동의가 철회되었습니다.",
 	"MERCHANT_DISABLED":     "이 가맹점은 현재 결제를 받을 수 없습니다.",
+	"OUTCOME_FORGOTTEN":     "일부 기록이 유실되어 이미 처리되었을 수 있습니다. 다시 결제하기 전에 계좌를 확인하세요.",
 	"UNDER_REVIEW":          "이전 시도에 대한 은행의 응답이 달라 확인 중입니다. 다시 결제하지 마세요.",
 	"CANCELED_ON_REQUEST":   "요청에 따라 취소되었습니다.",
 	"AUTHORIZATION_EXPIRED": "예약된 금액이 기한 안에 청구되지 않아 해제되었습니다.",

@@ -35,6 +35,7 @@ var statusByCode = map[refusal.Code]int{
 	refusal.BodyTooLarge:        http.StatusRequestEntityTooLarge,
 	refusal.RateLimited:         http.StatusTooManyRequests,
 	refusal.Overloaded:          http.StatusServiceUnavailable,
+	refusal.Restoring:           http.StatusServiceUnavailable,
 	refusal.BankUnavailable:     http.StatusServiceUnavailable,
 }
 

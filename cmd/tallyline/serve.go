@@ -21,6 +21,8 @@ import (
 	"github.com/tallyline/tallyline/internal/approval"
 	"github.com/tallyline/tallyline/internal/iso20022"
 	"github.com/tallyline/tallyline/internal/provider"
+	"github.com/tallyline/tallyline/internal/restore"
+	"github.com/tallyline/tallyline/internal/retention"
 	"github.com/tallyline/tallyline/internal/webhook"
 	"github.com/tallyline/tallyline/sequencer"
 	"github.com/tallyline/tallyline/worker"
@@ -30,6 +32,7 @@ import (
 type serveCommand struct {
 	storeFlags
 	schemaFlags
+	retention.Periods
 	Listen                 string              `default:"127.0.0.1:8400" help:"Address of the HTTP API."`
 	Role                   string              `default:"all" enum:"all,api,worker" help:"What this process does: all, api or worker. Together they are fastest."`
 	TemporalAddress        string              `default:"127.0.0.1:7233" help:"Temporal's frontend."`
@@ -67,7 +70,7 @@ func (c *serveCommand) Validate() error {
 	if c.MaxBacklog < 1 {
 		return errors.New("--max-backlog must be above zero")
 	}
-	return c.policy().Validate()
+	return errors.Join(c.Check(), c.policy().Validate())
 }
 
 func (c *serveCommand) Run(ctx context.Context) error {
@@ -79,6 +82,10 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	}
 	db, keys, err := c.openWithKeys(ctx)
 	if err != nil {
+		return err
+	}
+	restores := &restore.Watch{Log: log}
+	if db, err = restores.Guard(ctx, db); err != nil {
 		return err
 	}
 	defer db.Close()
@@ -99,7 +106,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	all := c.wire(db, keys, seq, launch.New(temporal, c.TemporalNamespace, lag, log), reader, log)
 	defer all.Links.Wait()
 	work := &worker.Worker{
-		Client: temporal, Launcher: all.Launcher, Directory: all.Directory, Payouts: all.Payouts, Inbox: all.Inbox, Reviews: all.Reviews, Log: log,
+		Client: temporal, Launcher: all.Launcher, Directory: all.Directory, Payouts: all.Payouts, Inbox: all.Inbox, Reviews: all.Reviews, Retention: c.Periods, Log: log,
 		Activities: &activities.Activities{Movements: all.Movements, Banks: all.Banks, Links: all.Links, Keys: keys, Interbank: all.Interbank, Reconciler: all.Reconciler},
 	}
 	if c.Role != "api" {
@@ -120,6 +127,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
 	var loops sync.WaitGroup
 	loop := func(run func(context.Context)) { loops.Go(func() { run(background) }) }
+	loop(restores.Run)
 	loop(all.Launcher.Watch)
 	loop(func(ctx context.Context) { all.Banks.Watch(ctx, log) })
 	if c.Role != "worker" {

@@ -56,7 +56,8 @@ const followMovements = `
 
 const followEvents = `
 	WITH span AS (
-		SELECT p.event_seq AS after, least(p.event_seq + $1, h.event_seq) AS through
+		SELECT p.event_seq AS after, coalesce(
+			(SELECT seq FROM events WHERE seq > p.event_seq ORDER BY seq OFFSET $1::integer - 1 LIMIT 1), h.event_seq) AS through
 		FROM digest_position p, journal_head h WHERE p.only_row AND h.only_row
 	), listed AS (
 		INSERT INTO digest_events
@@ -107,14 +108,4 @@ func (d Digest) Follow(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// ForgetOldPeriods drops the periods that no chart shows any more.
-func (d Digest) ForgetOldPeriods(ctx context.Context) error {
-	queries := &pgx.Batch{}
-	queries.Queue(`SELECT FROM digest_position WHERE only_row FOR UPDATE`)
-	for _, w := range Windows {
-		queries.Queue(`DELETE FROM digest_periods WHERE grain = $1 AND starts_at < $2`, w.Grain, w.start(time.Now()).Add(-time.Hour))
-	}
-	return d.DB.SendBatch(ctx, queries).Close()
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/tallyline/tallyline/internal/money"
 	"github.com/tallyline/tallyline/internal/participant"
 	"github.com/tallyline/tallyline/internal/refusal"
+	"github.com/tallyline/tallyline/internal/retention"
 	"github.com/tallyline/tallyline/ledger"
 	"github.com/tallyline/tallyline/sandbox/client"
 	"github.com/tallyline/tallyline/test/check"
@@ -240,7 +241,7 @@ func TestNoncesAndTheRateAreSharedByAllProcesses(t *testing.T) {
 		return participant.Store{DB: db}.Admit(t.Context(), "a", strconv.FormatInt(time.Now().Unix(), 10), nonce)
 	}
 	check.NoError(t, admit("first"))
-	check.NoError(t, participant.Store{DB: db}.ForgetOldNonces(t.Context()))
+	check.NoError(t, retention.Periods{}.Apply(t.Context(), db))
 	check.Equal(t, "a replay", refusal.Is(admit("first"), refusal.NonceReused), true)
 	for i := range 48 {
 		check.NoError(t, admit(strconv.Itoa(i)))

@@ -7,6 +7,7 @@ import (
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/iso20022"
 	"github.com/tallyline/tallyline/internal/participant"
+	"github.com/tallyline/tallyline/internal/pause"
 	"github.com/tallyline/tallyline/sequencer"
 )
 
@@ -42,6 +43,9 @@ func decide(b *sequencer.Batch, before, after Transaction) decision {
 // takes the lock and commits: when it returns, all that it saw is durable.
 func (s *Service) step(ctx context.Context, transactionID id.Movement, from iso20022.Status, next func(*sequencer.Batch, Transaction) decision) (Transaction, error) {
 	return s.tell(sequencer.Submit(ctx, s.Sequencer, func(b *sequencer.Batch) (decision, error) {
+		if from == iso20022.Pending && pause.Of(b).Has(pause.Gateway) {
+			return decision{}, pause.ErrGateway
+		}
 		switch t := get(b, transactionID); t.Status {
 		case "":
 			return decision{}, errNoTransaction

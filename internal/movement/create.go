@@ -13,6 +13,7 @@ import (
 	"github.com/tallyline/tallyline/internal/backlog"
 	"github.com/tallyline/tallyline/internal/database"
 	"github.com/tallyline/tallyline/internal/id"
+	"github.com/tallyline/tallyline/internal/pause"
 	"github.com/tallyline/tallyline/internal/refusal"
 	"github.com/tallyline/tallyline/sequencer"
 )
@@ -45,6 +46,7 @@ type Draft func(*sequencer.Batch) (Movement, func(), error)
 // that was created then, as it is now.
 func (e *Engine) Create(ctx context.Context, request Idempotency, movementID id.Movement, draft Draft) (m Movement, replayed bool, err error) {
 	m, _, err = e.once(ctx, request, movementID, func(b *sequencer.Batch) (decision, error) {
+		pause.Of(b) // Asked for now, it costs no round trip of its own.
 		m, alongside, err := draft(b)
 		if err := cmp.Or(err, backlog.Admit(ctx, backlog.AtBank(m.Institution))); err != nil {
 			return decision{}, err

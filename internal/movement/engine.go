@@ -1,6 +1,7 @@
 package movement
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -59,7 +60,7 @@ func (e *Engine) advance(b *sequencer.Batch, before, after Movement) (decision, 
 
 // Decide is the decision that before becomes after. Rules use it for a second movement that changes with their own.
 func Decide(b *sequencer.Batch, rules Rules, before, after Movement) (sequencer.Decision[Movement], error) {
-	change, err := Advance(rules, before, after, b.Now)
+	change, err := Advance(rules, before, quarantine(b, before, after), b.Now)
 	if err != nil {
 		return decision{}, err
 	}
@@ -100,7 +101,7 @@ func (e *Engine) Update(ctx context.Context, movementID id.Movement, edit Edit) 
 func (e *Engine) editing(movementID id.Movement, edit Edit) sequencer.Command[Movement] {
 	return e.about(movementID, func(b *sequencer.Batch, m Movement) (decision, error) {
 		after, alongside, err := edit(b, m)
-		if err != nil {
+		if err := cmp.Or(err, checkQuarantine(m, after)); err != nil {
 			return decision{}, err
 		}
 		edited, err := e.advance(b, m, after)

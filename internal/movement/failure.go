@@ -21,6 +21,7 @@ const (
 	AuthorizationExpired FailureCode = "AUTHORIZATION_EXPIRED"
 	ReturnFailed         FailureCode = "RETURN_FAILED"
 	UnderReview          FailureCode = "UNDER_REVIEW"
+	OutcomeForgotten     FailureCode = "OUTCOME_FORGOTTEN"
 	NotExecuted          FailureCode = "NOT_EXECUTED"
 	NeverSent            FailureCode = "NEVER_SENT"
 	Expired              FailureCode = "EXPIRED"
@@ -42,6 +43,7 @@ var failureMessages = map[FailureCode]string{
 	AuthorizationExpired: "The reserved amount was not collected in time, and was released.",
 	ReturnFailed:         "The money could be neither delivered nor returned. It is safe with us, and a person will look into it.",
 	UnderReview:          "The bank has changed its answer about an earlier request, and we are checking. Do not pay again.",
+	OutcomeForgotten:     "We have lost some records, and the money may have moved. Check your account before you pay again.",
 	NotExecuted:          "The bank did not carry out the request in time. No money moved.",
 	NeverSent:            "The bank could not be reached in time. No money moved.",
 	Expired:              "It was not approved in time. No money moved.",
@@ -51,9 +53,9 @@ var failureMessages = map[FailureCode]string{
 	MandateRevoked:       "The permission to charge this account was withdrawn.",
 }
 
-// MoneyInDoubt reports the two failures after which the payer may be out of pocket until a person has acted.
+// MoneyInDoubt reports the failures after which the payer may be out of pocket until a person has acted.
 func (c FailureCode) MoneyInDoubt() bool {
-	return c == ReturnFailed || c == UnderReview
+	return c == ReturnFailed || c == UnderReview || c == OutcomeForgotten
 }
 
 // Message is a sentence fit to show the payer.

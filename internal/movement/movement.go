@@ -139,6 +139,8 @@ type Movement struct {
 	Refunded, Refunding money.Minor
 	Refunds             int
 
+	// Quarantined says that a restore may have forgotten what became of it, or of a request that it repeats.
+	Quarantined bool
 	// Waits counts how often the step has had to wait; the next wait grows with it.
 	Waits int
 	// ExpiresAt is the deadline for approving and sending. It means nothing once a request has left.

@@ -55,7 +55,7 @@ func (m Movement) next(now time.Time) Next {
 		return NextSend
 	case !attempt.State.NothingSent():
 		return NextAsk
-	case m.Status.NeedsSomeone():
+	case m.Status.NeedsSomeone() || m.Held():
 		return NextWait
 	}
 	return NextSend

@@ -46,6 +46,9 @@ func (e *Engine) recheck(ctx context.Context, movementID id.Movement, passes che
 
 // stop returns the movement with its step given up, if the step waits to be sent and may not be.
 func (e *Engine) stop(b *sequencer.Batch, m Movement, passes check) (Movement, bool) {
+	if m.Held() {
+		return m.keepHeld(b.Now)
+	}
 	rules, attempt := e.rules[m.Kind], m.Attempt()
 	expired := attempt.State.NothingSent() && !b.Now.Before(m.ExpiresAt)
 	var failure FailureCode

@@ -41,7 +41,9 @@ func (l Listings) Get(institution id.Institution) Listing {
 
 // List returns every institution.
 func (r *Registry) List(ctx context.Context) (Listings, error) {
-	rows, _ := r.db.Query(ctx, `SELECT id, name, capabilities, settings, delayed_until > now() FROM institutions ORDER BY name`)
+	rows, _ := r.db.Query(ctx, `
+		SELECT id, name, capabilities, settings, delayed_until > now() OR EXISTS (SELECT FROM restore_pauses WHERE scope = id AND lifted_at IS NULL)
+		FROM institutions ORDER BY name`)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (Listing, error) {
 		listing := Listing{Status: Available}
 		var settings Settings

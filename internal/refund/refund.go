@@ -7,6 +7,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/tallyline/tallyline/internal/accountlink"
 	"github.com/tallyline/tallyline/internal/balance"
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/money"
@@ -65,6 +66,10 @@ func (s Service) Create(ctx context.Context, merchant id.Principal, idempotencyK
 			return paid, nil, refusal.New(refusal.AmountTooLarge, "amount_minor", "only %d is left to refund, counting refunds on their way", left)
 		case paid.Refunds >= maxPerPayment:
 			return paid, nil, refusal.New(refusal.LimitReached, "payment_intent_id", "a payment can have %d refunds at most", maxPerPayment)
+		}
+		link, _ := accountlink.Get(b, paid.Link)
+		if link.Erased() {
+			return paid, nil, accountlink.ErrErased
 		}
 		m, err := balance.Reserve(b, movement.Movement{
 			Kind: movement.Refund, Owner: merchant, Amount: money.Amount{Minor: amount, Currency: paid.Amount.Currency},

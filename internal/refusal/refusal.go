@@ -42,6 +42,7 @@ const (
 	SecondOperator      Code = "NEEDS_SECOND_OPERATOR"
 	VersionChanged      Code = "VERSION_CHANGED"
 	Overloaded          Code = "OVERLOADED"
+	Restoring           Code = "RESTORING"
 	NonceReused         Code = "NONCE_REUSED"
 )
 

@@ -67,7 +67,6 @@ func (m *Meter) Report(ctx context.Context, db *pgxpool.Pool) error {
 		rows.Add(at.institution, at.withinMS, t.calls, t.unanswered)
 	}
 	queries := &pgx.Batch{}
-	queries.Queue(`DELETE FROM bank_calls WHERE minute < now() - 2 * $1::interval`, Window)
 	// In one order, so that two workers cannot deadlock.
 	rows.Queue(queries, `
 		INSERT INTO bank_calls AS c

@@ -22,6 +22,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/tallyline/tallyline/internal/digest"
+	"github.com/tallyline/tallyline/internal/retention"
 	"github.com/tallyline/tallyline/sandbox/client"
 	"github.com/tallyline/tallyline/sandbox/manifest"
 	"github.com/tallyline/tallyline/test/harness"
@@ -150,7 +151,7 @@ func (b *bench) store(ctx context.Context, db *pgxpool.Pool, payments int) error
 		return err
 	}
 	fmt.Printf("  The digest took in %d payments in %.1f s\n", payments, time.Since(began).Seconds())
-	if err := summaries.ForgetOldPeriods(ctx); err != nil {
+	if err := new(retention.Periods).Apply(ctx, db); err != nil {
 		return err
 	}
 	_, err = db.Exec(ctx, `VACUUM ANALYZE`) // Autovacuum would have, over thirty days.

@@ -32,7 +32,7 @@ func whoMay() map[string]string {
 		"GET /pay/style.css": open, "HEAD /pay/style.css": open, "GET /pay/login": open, "POST /pay/login": open, "GET /pay/link-callback": open,
 
 		"GET /v1/auth/me": everyone, "GET /v1/institutions": everyone, "GET /v1/audit-log": operators,
-		"POST /v1/payers/:id/tokens": "platform", "POST /v1/payers/:id/remove-authenticator": "admin platform",
+		"POST /v1/payers/:id/tokens": "platform", "POST /v1/payers/:id/remove-authenticator": "admin platform", "POST /v1/payers/:id/erase": "admin platform",
 	}
 	allow := func(who string, routes ...string) {
 		for _, route := range routes {
