@@ -64,7 +64,7 @@ func (c *serveCommand) wire(db *pgxpool.Pool, keys *secret.Keyring, seq *sequenc
 	all.Interbank = &interbank.Service{
 		DB: db, Sequencer: seq, Reader: reader, Participants: all.Participants, Calendar: all.Calendar, Start: launcher.StartInterbank,
 	}
-	all.Reviews = &review.Service{DB: db, Sequencer: seq, Movements: engine, Directory: directory, Banks: banks, Nudge: launcher.Nudge}
+	all.Reviews = &review.Service{DB: db, Sequencer: seq, Movements: engine, Directory: directory, Banks: banks, Nudge: launcher.Nudge, Start: launcher.Start}
 	all.Reconciler = &reconcile.Service{DB: db, Sequencer: seq, Movements: engine, Banks: banks, Nudge: launcher.Nudge, Wake: launcher.NudgeRun}
 	return all
 }

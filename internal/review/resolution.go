@@ -54,6 +54,8 @@ type Service struct {
 	Banks     *provider.Registry
 	// Nudge tells a movement's workflow that its row has changed.
 	Nudge func(context.Context, id.Movement) bool
+	// Start starts a new movement's workflow.
+	Start func(context.Context, movement.Movement) bool
 }
 
 type resolving = sequencer.Decision[Resolution]
@@ -212,6 +214,11 @@ func (s *Service) apply(ctx context.Context, r Resolution) (Resolution, error) {
 	for _, effect := range effects {
 		if effect.Becomes != "" {
 			s.Nudge(ctx, effect.Movement)
+		}
+		if effect.Repayment != "" {
+			if repayment, err := s.Movements.Read(ctx, effect.Repayment); err == nil { // Otherwise the sweeper starts it.
+				s.Start(ctx, repayment)
+			}
 		}
 	}
 	r.Status = Applied
