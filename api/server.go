@@ -4,9 +4,12 @@ package api
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -20,15 +23,26 @@ import (
 const drainTimeout = 10 * time.Second
 
 // Router returns every route. It believes X-Forwarded-For only from the given proxies: by default, gin would from anyone.
-func Router(all services.Services, trustedProxies []string) (*gin.Engine, error) {
+// Requests under the certified path prefixes need a client certificate.
+func Router(all services.Services, trustedProxies []string, certifiedPaths ...string) (*gin.Engine, error) {
 	gin.SetMode(gin.ReleaseMode)
 	router := gin.New()
 	router.RemoteIPHeaders = []string{"X-Forwarded-For"}
 	router.HandleMethodNotAllowed = true
 	router.RedirectTrailingSlash = false
+	if len(certifiedPaths) > 0 {
+		router.Use(rest.RequireClientCertificate(certifiedPaths))
+	}
 	rest.Mount(router, all)
 	pages.Mount(router, all)
 	console.Mount(router, all)
+	for _, prefix := range certifiedPaths {
+		// A misspelt prefix would otherwise guard nothing, unnoticed.
+		guards := func(route gin.RouteInfo) bool { return strings.HasPrefix(route.Path, prefix) }
+		if strings.Contains(prefix, ":") || !slices.ContainsFunc(router.Routes(), guards) {
+			return nil, fmt.Errorf("client certificates are required under %q, but no route begins with that", prefix)
+		}
+	}
 	return router, router.SetTrustedProxies(trustedProxies)
 }
 

@@ -52,20 +52,29 @@ func (s *schedules) apply(ctx context.Context) error {
 }
 
 func (s *schedules) applyOne(ctx context.Context, institution id.Institution, c calendar.Calendar) error {
-	name, spec := workflows.ScheduleID(institution), atEachCutOff(c, time.Now())
-	_, err := s.Client.ScheduleClient().Create(ctx, client.ScheduleOptions{
-		ID: name, Spec: spec, Overlap: enums.SCHEDULE_OVERLAP_POLICY_ALLOW_ALL, CatchupWindow: 365 * 24 * time.Hour,
-		Action: &client.ScheduleWorkflowAction{ID: name, Workflow: workflows.CloseDayType, Args: []any{institution}, TaskQueue: workflows.TaskQueue},
-	})
-	if !errors.Is(err, temporal.ErrScheduleAlreadyRunning) {
+	if created, err := CreateSchedule(ctx, s.Client, institution, c); created || err != nil {
 		return err
 	}
+	name, spec := workflows.ScheduleID(institution), atEachCutOff(c, time.Now())
 	return s.Client.ScheduleClient().GetHandle(ctx, name).Update(ctx, client.ScheduleUpdateOptions{
 		DoUpdate: func(in client.ScheduleUpdateInput) (*client.ScheduleUpdate, error) {
 			in.Description.Schedule.Spec = &spec
 			return &client.ScheduleUpdate{Schedule: &in.Description.Schedule}, nil
 		},
 	})
+}
+
+// CreateSchedule makes the schedule that closes an institution's days. It leaves one that exists as it is.
+func CreateSchedule(ctx context.Context, temporalClient client.Client, institution id.Institution, c calendar.Calendar) (created bool, err error) {
+	name := workflows.ScheduleID(institution)
+	_, err = temporalClient.ScheduleClient().Create(ctx, client.ScheduleOptions{
+		ID: name, Spec: atEachCutOff(c, time.Now()), Overlap: enums.SCHEDULE_OVERLAP_POLICY_ALLOW_ALL, CatchupWindow: 365 * 24 * time.Hour,
+		Action: &client.ScheduleWorkflowAction{ID: name, Workflow: workflows.CloseDayType, Args: []any{institution}, TaskQueue: workflows.TaskQueue},
+	})
+	if errors.Is(err, temporal.ErrScheduleAlreadyRunning) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // atEachCutOff fires at the end of each business day. A day that ends at midnight does so on the next date.

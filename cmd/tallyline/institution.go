@@ -16,26 +16,26 @@ type setInstitution struct {
 	ID            id.Institution    `arg:"" help:"A short name, such as first-bank."`
 	Name          string            `required:"" help:"The name that payers know."`
 	Protocol      provider.Protocol `default:"GENERIC" enum:"GENERIC,KFTC_OPEN_BANKING" help:"GENERIC or KFTC_OPEN_BANKING."`
-	BaseURL       string            `required:"" help:"Where the bank's API is."`
+	BaseURL       string            `required:"" placeholder:"URL" help:"Where the bank's API is."`
 	ClientID      string            `default:"tallyline" help:"Our OAuth client id at the bank."`
-	ClientSecret  secret.Text       `required:"" help:"Our credential at the bank."`
-	WebhookSecret secret.Text       `help:"The key with which the bank signs its webhooks (whsec_…), if it sends any."`
+	ClientSecret  secret.Text       `required:"" placeholder:"SECRET" help:"Our credential at the bank."`
+	WebhookSecret secret.Text       `placeholder:"SECRET" help:"The key with which the bank signs its webhooks (whsec_…), if it sends any."`
 	RequestTTL    time.Duration     `default:"10m" help:"How long a request is valid."`
 
-	DeduplicatesFor   time.Duration `default:"0" help:"How long the bank answers a repeated reference without executing it again. With 0, nothing is ever resent."`
-	EnforcesExpiry    bool          `help:"The bank never executes a request that arrives after its expires_at."`
-	Authorizes        bool          `help:"The bank can reserve money, for a later capture."`
-	ConfirmsWithPayer bool          `help:"The bank asks the payer before a debit, when we ask it to."`
-	StatementFormat   string        `default:"" enum:",camt.053,csv,xlsx" help:"camt.053, csv or xlsx."`
+	DeduplicatesFor   time.Duration `group:"What the bank does" default:"0" help:"How long the bank answers a repeated reference without executing it again. With 0, nothing is ever resent."`
+	EnforcesExpiry    bool          `group:"What the bank does" help:"The bank never executes a request that arrives after its expires_at."`
+	Authorizes        bool          `group:"What the bank does" help:"The bank can reserve money, for a later capture."`
+	ConfirmsWithPayer bool          `group:"What the bank does" help:"The bank asks the payer before a debit, when we ask it to."`
+	StatementFormat   string        `group:"What the bank does" default:"" placeholder:"FORMAT" enum:",camt.053,csv,xlsx" help:"The bank serves daily statements, as camt.053, csv or xlsx."`
 
 	KFTC struct {
 		Code        string                          `help:"Our 10-character institution code."`
 		Name        string                          `help:"Our name on account holders' statements."`
-		Account     secret.Text                     `help:"Our contracted account: three digits of bank code, then its number."`
-		PassPhrase  secret.Text                     `help:"For deposits."`
+		Account     secret.Text                     `placeholder:"NUMBER" help:"Our contracted account: three digits of bank code, then its number."`
+		PassPhrase  secret.Text                     `placeholder:"SECRET" help:"For deposits."`
 		ConsentDays int                             `default:"365" help:"How long a consent lasts."`
-		Declines    map[string]movement.FailureCode `mapsep:"," help:"Further bank_rsp_code values that mean that no money moved, each with its failure code."`
-	} `embed:"" prefix:"kftc-"`
+		Declines    map[string]movement.FailureCode `mapsep:"," placeholder:"CODE=FAILURE,..." help:"Further bank_rsp_code values that mean that no money moved, each with its failure code."`
+	} `embed:"" prefix:"kftc-" group:"KFTC contract"`
 }
 
 func (a *setInstitution) Run(ctx context.Context, admin *adminCommand) error {

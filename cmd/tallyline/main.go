@@ -16,9 +16,14 @@ import (
 	"github.com/tallyline/tallyline/migrations"
 )
 
+// version is set by the linker, in `make dist`, `make install` and the Dockerfile.
+var version = "development"
+
 type cli struct {
+	Version kong.VersionFlag `env:"-" help:"Print the version."`
+
 	Serve     serveCommand     `cmd:"" help:"Run the API and the worker."`
-	Migrate   migrateCommand   `cmd:"" help:"Bring the database schema up to date."`
+	Migrate   migrateCommand   `cmd:"" help:"Bring the database schema and the Temporal namespace up to date."`
 	Verify    verifyCommand    `cmd:"" help:"Replay the journal, and check chain, balances, holds and statuses."`
 	Message   messageCommand   `cmd:"" help:"Work with ISO 20022 messages. Needs no server."`
 	Statement statementCommand `cmd:"" help:"Work with banks' statements."`
@@ -26,9 +31,16 @@ type cli struct {
 }
 
 func main() {
-	command := kong.Parse(&cli{}, kong.Name("tallyline"), kong.DefaultEnvars("TALLYLINE"),
-		kong.Description("Tallyline moves money between bank accounts exactly once."))
+	command := kong.Parse(&cli{}, options()...)
 	command.FatalIfErrorf(run(command))
+}
+
+func options() []kong.Option {
+	return []kong.Option{
+		kong.Name("tallyline"), kong.Description("Tallyline moves money between bank accounts exactly once."),
+		kong.DefaultEnvars("TALLYLINE"), kong.Vars{"version": "tallyline " + version},
+		kong.HelpOptions{Compact: true, WrapUpperBound: 120}, kong.PostBuild(addExamples),
+	}
 }
 
 func run(command *kong.Context) error {
@@ -40,7 +52,7 @@ func run(command *kong.Context) error {
 }
 
 type databaseFlags struct {
-	DatabaseURL string `required:"" placeholder:"URL" help:"PostgreSQL connection URL."`
+	DatabaseURL string `group:"Database" required:"" placeholder:"URL" help:"PostgreSQL connection URL."`
 }
 
 // open returns a pool on a schema that this build knows.
@@ -59,7 +71,7 @@ func (f databaseFlags) open(ctx context.Context) (*pgxpool.Pool, error) {
 // storeFlags are for the commands that read or write secrets.
 type storeFlags struct {
 	databaseFlags
-	EncryptionKeys []string `required:"" placeholder:"KEY" help:"Keys for secrets at rest, newest first: 32 bytes each, in base64."`
+	EncryptionKeys []string `group:"Database" required:"" placeholder:"KEY" help:"Keys for secrets at rest, newest first: 32 bytes each, in base64."`
 }
 
 func (f storeFlags) openWithKeys(ctx context.Context) (*pgxpool.Pool, *secret.Keyring, error) {

@@ -20,7 +20,7 @@ type messageCommand struct {
 
 type inspectMessage struct {
 	schemaFlags
-	File *os.File `arg:"" env:"-" help:"The message, or - for standard input."`
+	File *os.File `arg:"" help:"The message, or - for standard input."`
 }
 
 type inspectedTransaction struct {
@@ -65,7 +65,7 @@ func (c *inspectMessage) Run() error {
 }
 
 type printSchema struct {
-	Type iso20022.Type `arg:"" help:"Such as pacs.008.001.08."`
+	Type iso20022.Type `arg:"" help:"The type with its version, such as pacs.008.001.08."`
 }
 
 func (c *printSchema) Run() error {

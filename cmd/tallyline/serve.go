@@ -2,72 +2,19 @@ package main
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"net"
-	"net/netip"
-	"net/url"
 	"os"
-	"strings"
 	"sync"
-	"time"
-
-	"go.temporal.io/sdk/client"
-	temporallog "go.temporal.io/sdk/log"
 
 	"github.com/tallyline/tallyline/activities"
 	"github.com/tallyline/tallyline/api"
-	"github.com/tallyline/tallyline/internal/approval"
 	"github.com/tallyline/tallyline/internal/iso20022"
-	"github.com/tallyline/tallyline/internal/provider"
 	"github.com/tallyline/tallyline/internal/webhook"
 	"github.com/tallyline/tallyline/sequencer"
 	"github.com/tallyline/tallyline/worker"
 	"github.com/tallyline/tallyline/workflows/launch"
 )
-
-type serveCommand struct {
-	storeFlags
-	schemaFlags
-	Listen                 string              `default:"127.0.0.1:8400" help:"Address of the HTTP API."`
-	Role                   string              `default:"all" enum:"all,api,worker" help:"What this process does: all, api or worker. Together they are fastest."`
-	TemporalAddress        string              `default:"127.0.0.1:7233" help:"Temporal's frontend."`
-	TemporalNamespace      string              `default:"tallyline" help:"An existing Temporal namespace."`
-	TemporalUIURL          string              `name:"temporal-ui-url" placeholder:"URL" help:"Where operators reach the Temporal UI, for links from the console."`
-	MovementDeadline       time.Duration       `default:"30m" help:"How long a movement may wait for its payer or its bank before it is given up."`
-	WebhookAllowedNetworks []netip.Prefix      `placeholder:"CIDR" help:"Private networks that webhooks may go to, over HTTP too."`
-	PublicURL              string              `required:"" placeholder:"URL" help:"Where payers and banks reach this server, such as https://pay.example."`
-	TrustedProxies         []string            `placeholder:"CIDR" help:"Proxies whose X-Forwarded-For is believed."`
-	LinkRedirectURIs       []string            `name:"link-redirect-uris" placeholder:"URI" help:"Where a link session may send the payer afterwards. App schemes work too."`
-	ConsentWarning         time.Duration       `default:"168h" help:"How long before a consent expires its platform is told."`
-	TokenLifetime          time.Duration       `default:"1h" help:"How long a login's access token lasts."`
-	AuthenticatorDelay     time.Duration       `default:"24h" help:"How long after it is enrolled a payer's first authenticator counts as a step-up."`
-	AuthorizationLifetime  time.Duration       `default:"144h" help:"How long an authorized payment may wait for its capture."`
-	ReviewAfter            time.Duration       `default:"1h" help:"How long a movement may be UNKNOWN before it becomes a review item."`
-	MaxBacklog             int                 `default:"10000" help:"How many movements at one bank, or transactions of one participant, may be overdue before new ones are refused."`
-	CallerRate             int                 `default:"100" help:"Requests per second for a caller that has no limit of its own."`
-	AddressRate            int                 `default:"10" help:"Logins and bank callbacks per second from one address."`
-	StepUpAmount           approval.Thresholds `default:"KRW=1000000,*=100000" mapsep:"," help:"Debits from this many minor units up need a step-up. * is any other currency; 0 is never."`
-	StepUpDailyTotal       approval.Thresholds `default:"KRW=3000000,*=300000" mapsep:"," help:"The same for a payer's total in a UTC day."`
-	StepUpNewPayee         approval.Thresholds `default:"KRW=300000,*=30000" mapsep:"," help:"The same for a payee who has been paid less than that so far."`
-	ProfileListen          string              `placeholder:"ADDRESS" help:"Serve Go's profiler here, without authentication. Off by default."`
-	LogLevel               slog.Level          `default:"info" help:"debug, info, warn or error."`
-}
-
-// Validate is called by kong.
-func (c *serveCommand) Validate() error {
-	c.PublicURL = strings.TrimSuffix(c.PublicURL, "/")
-	if parsed, err := url.Parse(c.PublicURL); c.PublicURL != "" && (err != nil || !provider.Confidential(c.PublicURL) || parsed.RequestURI() != "/") {
-		return errors.New("--public-url must be an https URL, or an http URL on a loopback address, without a path")
-	}
-	if c.CallerRate < 1 || c.AddressRate < 1 || c.TokenLifetime <= 0 || c.MovementDeadline <= 0 || c.AuthorizationLifetime <= 0 {
-		return errors.New("rates, lifetimes and --movement-deadline must be above zero")
-	}
-	if c.MaxBacklog < 1 {
-		return errors.New("--max-backlog must be above zero")
-	}
-	return c.policy().Validate()
-}
 
 func (c *serveCommand) Run(ctx context.Context) error {
 	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: c.LogLevel}))
@@ -81,12 +28,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		return err
 	}
 	defer db.Close()
-	// The client is lazy, so that we start and take requests while Temporal is down.
-	temporal, err := client.NewLazyClient(client.Options{
-		HostPort: c.TemporalAddress, Namespace: c.TemporalNamespace, Logger: temporallog.NewStructuredLogger(log),
-		// Our messages are a few ids. Compressing them costs both ends more than it saves.
-		ConnectionOptions: client.ConnectionOptions{GrpcCompression: &client.GrpcCompressionNone{}},
-	})
+	temporal, err := c.temporalClient(log)
 	if err != nil {
 		return err
 	}
@@ -103,13 +45,13 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	if c.Role != "api" {
 		all.WorkerStarted = work.Started
 	}
-	router, err := api.Router(all, c.TrustedProxies)
+	router, err := api.Router(all, c.TrustedProxies, c.TLSClientPaths...)
 	if err != nil {
 		return err
 	}
 	var listener net.Listener
 	if c.Role != "worker" {
-		if listener, err = new(net.ListenConfig).Listen(ctx, "tcp", c.Listen); err != nil {
+		if listener, err = c.listen(ctx, log); err != nil {
 			return err
 		}
 	}
@@ -133,7 +75,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		})
 	}
 
-	log.InfoContext(ctx, "started", "role", c.Role, "listen", c.Listen)
+	log.InfoContext(ctx, "started", "role", c.Role, "listen", c.Listen, "version", version)
 	if listener == nil {
 		<-ctx.Done()
 	} else {

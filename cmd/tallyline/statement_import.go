@@ -27,11 +27,11 @@ type statementCommand struct {
 
 type importStatement struct {
 	databaseFlags
-	File        *os.File       `arg:"" env:"-" help:"A camt.053, CSV or xlsx file, or - for standard input."`
-	Institution id.Institution `required:"" help:"The bank that it is from."`
-	Day         calendar.Day   `help:"The business day that the whole file is for. By default, that of its lines."`
+	File        *os.File       `arg:"" help:"A camt.053, CSV or xlsx file, or - for standard input."`
+	Institution id.Institution `required:"" placeholder:"ID" help:"The bank that it is from."`
+	Day         calendar.Day   `placeholder:"YYYY-MM-DD" help:"The business day that the whole file is for. By default, that of its lines."`
 	Split       bool           `help:"The file covers several business days, and each line belongs to that of its date."`
-	AsOf        time.Time      `help:"RFC 3339: up to when the file is complete. By default what it says itself, or else now."`
+	AsOf        time.Time      `placeholder:"TIME" help:"RFC 3339: up to when the file is complete. By default what it says itself, or else now."`
 	DryRun      bool           `help:"Match it, print what would follow, and keep nothing."`
 	Wait        time.Duration  `default:"10m" help:"How long to wait for a worker to reconcile it. With 0 it is only stored."`
 	layoutFlags
