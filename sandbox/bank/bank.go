@@ -1,6 +1,7 @@
 package bank
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -17,11 +18,12 @@ import (
 // Config connects a bank to the product.
 type Config struct {
 	Profile
-	Address       string
-	ClientSecret  string
-	CallbackURL   string
-	WebhookURL    string
-	WebhookSecret string
+	// Address is where the product and payers reach the bank. It listens there, unless Listen says otherwise.
+	Address, Listen string
+	ClientSecret    string
+	CallbackURL     string
+	WebhookURL      string
+	WebhookSecret   string
 	// Today is the clock by which KFTC dates a transfer.
 	Today func() time.Time
 	// Zone is where the days of its statements begin and end. Nil is UTC.
@@ -98,7 +100,7 @@ func (b *Bank) SetFaults(faults Faults) error {
 		b.server = nil
 		return running.Close()
 	case !faults.Down && running == nil:
-		listener, err := new(net.ListenConfig).Listen(b.background, "tcp", b.Address)
+		listener, err := new(net.ListenConfig).Listen(b.background, "tcp", cmp.Or(b.Listen, b.Address))
 		if err != nil {
 			return err
 		}
