@@ -38,8 +38,10 @@ func main() {
 func options() []kong.Option {
 	return []kong.Option{
 		kong.Name("tallyline"), kong.Description("Tallyline moves money between bank accounts exactly once."),
-		kong.DefaultEnvars("TALLYLINE"), kong.Vars{"version": "tallyline " + version},
-		kong.HelpOptions{Compact: true, WrapUpperBound: 120}, kong.PostBuild(addExamples),
+		kong.DefaultEnvars("TALLYLINE"),
+		kong.Vars{"version": "tallyline " + version},
+		kong.HelpOptions{Compact: true, WrapUpperBound: 120},
+		kong.PostBuild(addExamples),
 	}
 }
 
