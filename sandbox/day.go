@@ -44,7 +44,7 @@ func (o DayOptions) Run(ctx context.Context) (err error) {
 		return errors.New("--orders must be above zero, and --over not below")
 	}
 	if d.Manifest, err = manifest.Read(o.Data); err != nil {
-		return fmt.Errorf("no sandbox is running in %s (start one with `make dev`): %w", o.Data, err)
+		return fmt.Errorf("no sandbox is running in %s (start one with `make dev` or `tallyline-sandbox`): %w", o.Data, err)
 	}
 	err = runSteps(ctx, []step{
 		{"Opening three shops, and linking their customers' accounts", d.open},

@@ -84,7 +84,7 @@ func (s *sandbox) printWelcome() {
 	fmt.Printf(`
 The sandbox is ready. Ctrl-C stops it.
 
-  Console       %[14]s  (log in as %[9]s with %[10]s; "make day" fills it)
+  Console       %[14]s  (log in as %[9]s with %[10]s; "make day" or "tallyline-sandbox day" fills it)
   Demo shop     %[1]s  (log in as %[2]s with %[3]s)
   API           %[4]s  (OpenAPI at /openapi.json)
   Temporal UI   %[5]s

@@ -58,16 +58,14 @@ type sandbox struct {
 	cluster  *postgres.Cluster
 	banks    []*bank.Bank
 	cleanups []func()
+	// banksHost is where the banks listen, if not on loopback alone.
+	banksHost string
 }
 
 // Run starts everything, and stops it again when ctx ends.
 func (o Options) Run(ctx context.Context) error {
 	s := &sandbox{Options: o}
-	defer func() {
-		for _, cleanup := range slices.Backward(s.cleanups) {
-			cleanup()
-		}
-	}()
+	defer s.cleanUp()
 	err := runSteps(ctx, []step{
 		{"Opening " + o.Data, s.prepare},
 		{"Starting PostgreSQL", s.startPostgres},
@@ -116,6 +114,12 @@ func (s *sandbox) onExit(cleanup func()) {
 	s.cleanups = append(s.cleanups, cleanup)
 }
 
+func (s *sandbox) cleanUp() {
+	for _, cleanup := range slices.Backward(s.cleanups) {
+		cleanup()
+	}
+}
+
 func (s *sandbox) address(offset int) string {
 	return net.JoinHostPort("127.0.0.1", strconv.Itoa(s.Port+offset))
 }
@@ -128,7 +132,7 @@ func (s *sandbox) path(name string) string {
 	return filepath.Join(s.Data, name)
 }
 
-func (s *sandbox) prepare(ctx context.Context) (err error) {
+func (s *sandbox) findPrograms() (err error) {
 	if s.self, err = os.Executable(); err != nil {
 		return err
 	}
@@ -136,7 +140,14 @@ func (s *sandbox) prepare(ctx context.Context) (err error) {
 		s.Tallyline = filepath.Join(filepath.Dir(s.self), "tallyline")
 	}
 	if _, err := os.Stat(s.Tallyline); err != nil {
-		return fmt.Errorf("cannot find the tallyline program (run `make build`, or pass --tallyline): %w", err)
+		return fmt.Errorf("cannot find the tallyline program (keep it beside this one, or pass --tallyline): %w", err)
+	}
+	return nil
+}
+
+func (s *sandbox) prepare(ctx context.Context) error {
+	if err := s.findPrograms(); err != nil {
+		return err
 	}
 	if s.Port < 1 || s.Port > 65535-199 {
 		return errors.New("--port must be from 1 to 65336")
@@ -176,7 +187,7 @@ func (s *sandbox) startBanks(ctx context.Context) error {
 	s.manifest.BankWebhookSecrets = map[string]string{}
 	for i, profile := range bank.Profiles {
 		opened, err := bank.Open(s.path("banks"), bank.Config{
-			Profile: profile, Today: time.Now, Address: s.address(firstBankPort + i),
+			Profile: profile, Today: time.Now, Address: s.address(firstBankPort + i), Listen: s.banksAddress(firstBankPort + i),
 			ClientSecret: s.state.derive("client " + profile.ID), WebhookSecret: "whsec_" + s.state.derive("webhook "+profile.ID),
 			CallbackURL: s.manifest.APIURL + "/pay/link-callback", WebhookURL: s.manifest.APIURL + "/v1/bank-webhooks/" + profile.ID,
 		})
@@ -187,7 +198,7 @@ func (s *sandbox) startBanks(ctx context.Context) error {
 		s.manifest.BankWebhookSecrets[profile.ID] = opened.WebhookSecret
 		s.onExit(func() { _ = opened.Close() }) // All that it acknowledged is on disk already.
 	}
-	return s.serveHTTP(ctx, s.address(controlPort), addReceivers(bank.Control(s.banks)))
+	return s.serveHTTP(ctx, s.banksAddress(controlPort), addReceivers(bank.Control(s.banks)))
 }
 
 func (s *sandbox) serveHTTP(ctx context.Context, address string, handler http.Handler) error {

@@ -59,9 +59,9 @@ type passwordFlag struct {
 type createCaller struct {
 	kindArgument
 	passwordFlag
-	Name              string       `arg:""`
+	Name              string       `arg:"" help:"The name that others see."`
 	Username          string       `help:"For those who log in. The id by default."`
-	Role              auth.Role    `help:"For an operator: viewer, operator or admin."`
+	Role              auth.Role    `env:"-" help:"For an operator: viewer, operator or admin."`
 	Platform          id.Principal `help:"For a payer: the platform that manages it."`
 	RequestsPerSecond int          `help:"In place of the server's default."`
 }

@@ -87,7 +87,7 @@ func findPrograms() (string, error) {
 	}
 	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
 	if len(found) == 0 {
-		return "", errors.New("PostgreSQL's server is not installed: run `make deps`, or put initdb on the PATH")
+		return "", errors.New("PostgreSQL's server is not installed: install it (`apt-get install postgresql`), or put initdb on the PATH")
 	}
 	newest := slices.MaxFunc(found, func(a, b string) int { return cmp.Compare(version(a), version(b)) })
 	return filepath.Dir(newest), nil
