@@ -118,7 +118,9 @@ func (s *sandbox) startServe(ctx context.Context) error {
 	if err := errors.Join(s.run(nil, "migrate"), s.registerBanks()); err != nil {
 		return err
 	}
-	return s.supervise(ctx, "serve", func() *exec.Cmd { return s.tallyline("serve") }, func() error {
+	// A flag, because a second process that shares the environment could not have the port.
+	command := func() *exec.Cmd { return s.tallyline("serve", "--metrics-listen", s.address(metricsPort)) }
+	return s.supervise(ctx, "serve", command, func() error {
 		var ready struct{ Temporal bool }
 		if err := (client.Client{BaseURL: s.manifest.APIURL}).Call(ctx, client.Request{Method: http.MethodGet, Path: "/readyz"}, &ready); err != nil {
 			return err

@@ -88,6 +88,7 @@ The sandbox is ready. Ctrl-C stops it.
   Demo shop     %[1]s  (log in as %[2]s with %[3]s)
   API           %[4]s  (OpenAPI at /openapi.json)
   Temporal UI   %[5]s
+  Metrics       %[15]s
   Bank's books  %[6]s/control/accounts/ok
   Merchant      %[7]s  key %[8]s
   The rest      %[11]s
@@ -100,7 +101,7 @@ Make a payment. Paste it twice, and it is still one:
     -d '%[13]s'
 
 `, m.ShopURL, m.Payer.Username, m.Payer.Password, m.APIURL, m.TemporalUIURL, m.BankURL, m.Merchants[0].ID, m.Merchants[0].APIKey,
-		m.Operators[0].Username, m.Operators[0].Password, s.path(manifest.FileName), request.OrderRef, body, m.ConsoleURL)
+		m.Operators[0].Username, m.Operators[0].Password, s.path(manifest.FileName), request.OrderRef, body, m.ConsoleURL, m.MetricsURL)
 	s.printInterbankMessage()
 }
 

@@ -27,6 +27,7 @@ const (
 	temporalUIPort = 1
 	controlPort    = 2
 	shopPort       = 3
+	metricsPort    = 4
 	postgresPort   = 5
 	firstBankPort  = 10
 	temporalPort   = 20 // And the three after it.
@@ -163,7 +164,7 @@ func (s *sandbox) startPostgres(ctx context.Context) (err error) {
 	s.onExit(s.cluster.Stop)
 	s.manifest = manifest.Manifest{
 		APIURL: s.url(apiPort), ConsoleURL: s.url(apiPort) + "/console", ShopURL: s.url(shopPort), BankURL: s.url(controlPort), TemporalUIURL: s.url(temporalUIPort),
-		TemporalAddress: s.address(temporalPort), TemporalNamespace: namespace,
+		MetricsURL: s.url(metricsPort) + "/metrics", TemporalAddress: s.address(temporalPort), TemporalNamespace: namespace,
 		DatabaseURL: s.cluster.URL(databaseName), ServePIDFile: s.path("serve.pid"), ServeEnv: s.serveEnv(),
 	}
 	return s.cluster.EnsureDatabase(ctx, databaseName)

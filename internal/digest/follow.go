@@ -37,8 +37,9 @@ const followMovements = `
 		SELECT was.* FROM changed c, LATERAL (
 			SELECT kind, status, institution_id, currency, created_at, -1, -amount_minor FROM digest_movements WHERE id = c.id LIMIT 1) was
 	), listed AS (
-		INSERT INTO digest_movements SELECT id, owner_id, kind, status, institution_id, currency, amount_minor, created_at, order_text FROM changed
-		ON CONFLICT (id) DO UPDATE SET status = excluded.status, institution_id = excluded.institution_id, amount_minor = excluded.amount_minor
+		INSERT INTO digest_movements SELECT id, owner_id, kind, status, institution_id, currency, amount_minor, created_at, order_text, updated_at FROM changed
+		ON CONFLICT (id) DO UPDATE
+		SET status = excluded.status, institution_id = excluded.institution_id, amount_minor = excluded.amount_minor, changed_at = excluded.changed_at
 	), totals AS (
 		INSERT INTO digest_totals AS t
 		SELECT kind, status, institution_id, currency, sum(movements), sum(amount_minor) FROM deltas GROUP BY 1, 2, 3, 4
@@ -61,6 +62,12 @@ const followEvents = `
 	), listed AS (
 		INSERT INTO digest_events
 		SELECT coalesce(body::json #>> '{data,id}', ''), seq FROM span JOIN events ON seq > after AND seq <= through
+		RETURNING object_id, event_seq
+	), warnings AS (
+		INSERT INTO digest_warnings
+		SELECT event_seq, object_id, (body ->> 'timestamp')::timestamptz
+		FROM listed, LATERAL (SELECT body::json FROM events WHERE seq = event_seq LIMIT 1) event
+		WHERE starts_with(object_id, 'al_') AND body ->> 'type' = 'account_link.expiring'
 	)
 	UPDATE digest_position SET event_seq = through FROM span WHERE only_row`
 

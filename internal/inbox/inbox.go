@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -24,6 +25,26 @@ const (
 	appliedState = "APPLIED"
 )
 
+// Result is what became of a webhook on arrival.
+type Result string
+
+// A webhook is refused for its signature or its form.
+const (
+	Stored    Result = "stored"
+	Duplicate Result = "duplicate"
+	Refused   Result = "refused"
+)
+
+// Results lists them all.
+var Results = []Result{Stored, Duplicate, Refused}
+
+// Observer is told of the webhooks of institutions that exist.
+type Observer interface {
+	Received(id.Institution, Result)
+	// Applied is for evidence, and has the time since the bank observed it.
+	Applied(institution id.Institution, lag time.Duration)
+}
+
 // Inbox stores and applies webhooks.
 type Inbox struct {
 	DB        *pgxpool.Pool
@@ -31,6 +52,7 @@ type Inbox struct {
 	Banks     *provider.Registry
 	Movements *movement.Engine
 	Links     *accountlink.Service
+	Observer  Observer
 }
 
 // Receive returns once the webhook is stored. A repeat of an event changes nothing.
@@ -39,18 +61,27 @@ func (i Inbox) Receive(ctx context.Context, institution id.Institution, header h
 	if err != nil {
 		return err
 	}
-	eventID, err := bank.VerifyWebhook(header, body)
-	if err != nil {
-		return err
-	}
 	rowID := id.NewEvidence()
-	if _, err := provider.ReadNotice(institution, rowID, body); err != nil {
+	eventID, err := bank.VerifyWebhook(header, body)
+	if err == nil {
+		_, err = provider.ReadNotice(institution, rowID, body)
+	}
+	if err != nil {
+		i.Observer.Received(bank.ID, Refused)
 		return err
 	}
 	// The body is sealed, because a bank may add fields of its own, such as an account number.
-	_, err = i.DB.Exec(ctx, `INSERT INTO bank_webhooks (id, institution_id, event_id, sealed_body) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
+	inserted, err := i.DB.Exec(ctx, `INSERT INTO bank_webhooks (id, institution_id, event_id, sealed_body) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
 		rowID, institution, eventID, i.Keys.Seal(secret.Text(body), string(rowID)))
-	return err
+	if err != nil {
+		return err
+	}
+	result := Stored
+	if inserted.RowsAffected() == 0 {
+		result = Duplicate
+	}
+	i.Observer.Received(bank.ID, result)
+	return nil
 }
 
 type stored struct {
@@ -104,6 +135,7 @@ func (i Inbox) apply(ctx context.Context, webhook stored, changed func(id.Moveme
 	if _, err := i.Movements.Settle(ctx, movementID, notice.Evidence); err != nil {
 		return err
 	}
+	i.Observer.Applied(webhook.Institution, time.Since(notice.Evidence.ObservedAt))
 	changed(movementID)
 	return nil
 }

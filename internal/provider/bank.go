@@ -37,16 +37,17 @@ type Bank struct {
 	Connector
 	*health
 
+	observe                 func(Call)
 	closedAt                func(time.Time) bool
 	rate, slowRate, resends *rate.Limiter
 }
 
 // NewBank returns a bank with a closed breaker and all its permits free.
 func NewBank(i Institution) *Bank {
-	return newBank(i, newHealth())
+	return newBank(i, newHealth(), func(Call) {})
 }
 
-func newBank(i Institution, h *health) *Bank {
+func newBank(i Institution, h *health, observe func(Call)) *Bank {
 	protocol, settings := protocols[i.Protocol], i.Settings
 	i.Capabilities = protocol.capabilities(i.Capabilities)
 	perSecond := func(sends int) *rate.Limiter {
@@ -55,11 +56,16 @@ func newBank(i Institution, h *health) *Bank {
 		}
 		return rate.NewLimiter(rate.Limit(sends), sends)
 	}
-	admitRead := func(ctx context.Context) (func(), bool) {
-		return h.reads.give, h.reads.take(ctx, SlowLane, func() int { return settings.Concurrency })
+	admitRead := func(ctx context.Context) (func(bool), bool) {
+		admitted := h.reads.take(ctx, SlowLane, func() int { return settings.Concurrency })
+		began := time.Now()
+		return func(answered bool) {
+			h.reads.give()
+			observe(Call{i.ID, ToRead, answered, time.Since(began)})
+		}, admitted
 	}
 	return &Bank{
-		Institution: i, Connector: protocol.connect(i, newWire(i, admitRead)), health: h, closedAt: settings.closedAt(),
+		Institution: i, Connector: protocol.connect(i, newWire(i, admitRead)), health: h, observe: observe, closedAt: settings.closedAt(),
 		rate: perSecond(settings.SendsPerSecond), slowRate: perSecond(SlowLane.share(settings.SendsPerSecond)),
 		resends: rate.NewLimiter(rate.Limit(settings.ResendsPerMinute)/60, settings.ResendsPerMinute),
 	}
@@ -129,9 +135,11 @@ func (p *Permit) Send(ctx context.Context, attempt movement.Attempt, party Party
 	if attempt.Resent {
 		p.bank.resends.Reserve()
 	}
+	began := time.Now()
 	evidence := p.bank.Send(ctx, attempt, party)
+	p.bank.observe(Call{p.bank.ID, ToSend, Answered(evidence), time.Since(began)})
 	p.outcome = nil
-	if evidence.Outcome == movement.NoAnswer || evidence.Outcome == movement.NotSent {
+	if !Answered(evidence) {
 		p.outcome = errNoAnswer
 		p.bank.vouched.Store(false)
 		p.bank.failedAt.Store(time.Now().UnixNano())
@@ -145,7 +153,9 @@ func (b *Bank) Ask(ctx context.Context, lane Lane, attempt movement.Attempt) (mo
 		return movement.Evidence{}, false
 	}
 	defer b.queries.give()
+	began := time.Now()
 	evidence := b.Query(ctx, attempt)
+	b.observe(Call{b.ID, ToQuery, Answered(evidence), time.Since(began)})
 	if evidence.Outcome.NamesAmount() {
 		b.vouched.Store(true)
 		b.countSuccess()

@@ -25,8 +25,9 @@ var errNoInstitution = refusal.New(refusal.NotFound, "institution", "there is no
 
 // Registry stores institutions, and keeps one Bank for each.
 type Registry struct {
-	db   *pgxpool.Pool
-	keys *secret.Keyring
+	db      *pgxpool.Pool
+	keys    *secret.Keyring
+	observe func(Call)
 
 	mu       sync.Mutex
 	banks    map[id.Institution]*Bank
@@ -35,7 +36,7 @@ type Registry struct {
 
 // NewRegistry returns the registry in db.
 func NewRegistry(db *pgxpool.Pool, keys *secret.Keyring) *Registry {
-	return &Registry{db: db, keys: keys, banks: map[id.Institution]*Bank{}, versions: map[id.Institution]int{}}
+	return &Registry{db: db, keys: keys, observe: func(Call) {}, banks: map[id.Institution]*Bank{}, versions: map[id.Institution]int{}}
 }
 
 // Set stores an institution. One that exists keeps its settings, and must keep its protocol.
@@ -126,9 +127,9 @@ func (r *Registry) load(ctx context.Context, institutionID id.Institution) (*Ban
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if old := r.banks[i.ID]; old == nil {
-		r.banks[i.ID], r.versions[i.ID] = NewBank(i), version
+		r.banks[i.ID], r.versions[i.ID] = newBank(i, newHealth(), r.observe), version
 	} else if version > r.versions[i.ID] {
-		r.banks[i.ID], r.versions[i.ID] = newBank(i, old.health), version
+		r.banks[i.ID], r.versions[i.ID] = newBank(i, old.health, r.observe), version
 	}
 	return r.banks[i.ID], nil
 }

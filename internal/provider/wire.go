@@ -28,10 +28,10 @@ type wire struct {
 	// downloads has no timeout, and connections of its own, so that a large file holds up no payment.
 	downloads *http.Client
 	// admitRead waits for one of the permits that keep home screens from crowding out payments.
-	admitRead func(context.Context) (release func(), ok bool)
+	admitRead func(context.Context) (release func(answered bool), ok bool)
 }
 
-func newWire(i Institution, admitRead func(context.Context) (func(), bool)) *wire {
+func newWire(i Institution, admitRead func(context.Context) (func(bool), bool)) *wire {
 	// Go's HTTP/2 client repeats any request whose stream is reset with PROTOCOL_ERROR, which does not
 	// promise that the first was left undone.
 	var onlyHTTP1 http.Protocols
@@ -106,7 +106,7 @@ func read[Answer any](ctx context.Context, w *wire, bearer secret.Text, path str
 	if !ok {
 		return answer, ErrUnavailable
 	}
-	defer release()
+	defer func() { release(!errors.Is(err, ErrUnavailable)) }()
 	body, err := w.call(ctx, path, bearer, question)
 	switch {
 	case errors.Is(err, statusError(http.StatusUnauthorized)):

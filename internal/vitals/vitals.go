@@ -14,6 +14,7 @@ import (
 	"github.com/tallyline/tallyline/internal/database"
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/movement"
+	"github.com/tallyline/tallyline/internal/provider"
 )
 
 const (
@@ -47,7 +48,7 @@ func (m *Meter) Count(result movement.Evidence, took time.Duration) {
 	}
 	t := m.tallies[at]
 	t.calls++
-	if result.Outcome == movement.NoAnswer || result.Outcome == movement.NotSent {
+	if !provider.Answered(result) {
 		t.unanswered++
 	}
 	m.tallies[at] = t

@@ -16,6 +16,7 @@ type Manifest struct {
 	ConsoleURL        string `json:"console_url"`
 	ShopURL           string `json:"shop_url"`
 	BankURL           string `json:"bank_url"`
+	MetricsURL        string `json:"metrics_url"`
 	TemporalUIURL     string `json:"temporal_ui_url"`
 	TemporalAddress   string `json:"temporal_address"`
 	TemporalNamespace string `json:"temporal_namespace"`
