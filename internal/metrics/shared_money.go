@@ -39,6 +39,9 @@ func (s *Shared) readMovements(ctx context.Context, to samples) error {
 			to.raise(longestStay, g.Longest.Seconds(), kind, status, institution)
 		}
 		if institution != "" { // A payment has none until its payer picks an account.
+			// A status that passes quickly may never reach the digest.
+			to.raise(longestStay, 0, kind, string(movement.Processing), institution)
+			to.raise(longestStay, 0, kind, string(movement.Unknown), institution)
 			unknown := oneIf(g.Status == movement.Unknown)
 			to.add(unknownCount, unknown*float64(g.Movements), institution)
 			to.add(unknownAmount, unknown*float64(g.Minor), institution, string(g.Currency))

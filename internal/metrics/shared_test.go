@@ -27,13 +27,12 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 
 // fixture has rows that are written by hand, because the product cannot make old or faulty ones.
 type fixture struct {
-	*testing.T
+	testing.TB
 	db  *pgxpool.Pool
 	url string
 }
 
-func newFixture(t *testing.T) fixture {
-	t.Parallel()
+func newFixture(t testing.TB) fixture {
 	db, registry := pgtest.New(t), prometheus.NewRegistry()
 	registry.MustRegister(&metrics.Shared{
 		DB: db, Banks: provider.NewRegistry(db, nil), Reviews: &review.Service{DB: db}, Reconciler: &reconcile.Service{DB: db}, Log: slog.New(slog.DiscardHandler),
@@ -45,8 +44,13 @@ func newFixture(t *testing.T) fixture {
 	return f
 }
 
-// insert adds a row. A required column that is not given gets an empty value.
 func (f fixture) insert(table string, assignments ...string) {
+	f.Helper()
+	f.insertMany(1, table, assignments...)
+}
+
+// insertMany adds rows, whose values can use their number n. A required column that is not given gets an empty value.
+func (f fixture) insertMany(count int, table string, assignments ...string) {
 	f.Helper()
 	values := pgtest.Value[map[string]string](f, f.db, `
 		SELECT jsonb_object_agg(column_name, CASE WHEN data_type IN ('text', 'bytea') THEN '''''' WHEN data_type LIKE 'timestamp%' THEN 'now()'
@@ -60,7 +64,8 @@ func (f fixture) insert(table string, assignments ...string) {
 	for column, value := range values {
 		columns, row = append(columns, column), append(row, value)
 	}
-	pgtest.Exec(f, f.db, fmt.Sprintf(`INSERT INTO %s (%s) VALUES (%s)`, table, strings.Join(columns, ", "), strings.Join(row, ", ")))
+	pgtest.Exec(f, f.db, fmt.Sprintf(`INSERT INTO %s (%s) SELECT %s FROM generate_series(1, %d) n`,
+		table, strings.Join(columns, ", "), strings.Join(row, ", "), count))
 }
 
 func ago(age string) string { return `now() - interval '` + age + `'` }
@@ -75,7 +80,7 @@ func (f fixture) follow() {
 	check.NoError(f, digest.Digest{DB: f.db}.Follow(f.Context()))
 }
 
-func (f fixture) scrape() scrape.Page { return scrape.Get(f.T, f.url) }
+func (f fixture) scrape() scrape.Page { return scrape.Get(f.TB, f.url) }
 
 func (f fixture) expectMinutes(page scrape.Page, want float64, name string, labels ...string) {
 	f.Helper()
@@ -83,6 +88,7 @@ func (f fixture) expectMinutes(page scrape.Page, want float64, name string, labe
 }
 
 func TestAnOutageOfTheDatabaseShowsAsOneAndNotAsZeros(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	f.scrape().Expect(t, 0, "review_items")
 	config := f.db.Config().ConnConfig
@@ -102,6 +108,7 @@ func TestAnOutageOfTheDatabaseShowsAsOneAndNotAsZeros(t *testing.T) {
 }
 
 func TestAQueryThatHangsLosesOnlyItsOwnPart(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	tx, err := f.db.Begin(t.Context())
 	check.NoError(t, err)
@@ -116,6 +123,7 @@ func TestAQueryThatHangsLosesOnlyItsOwnPart(t *testing.T) {
 }
 
 func TestMoneyIsPastItsDeadlineOnlyOnceItsDayIs(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	cutOff := time.Now().UTC().Add(-5 * time.Hour).Truncate(time.Minute)
 	configure := func(lateAfter time.Duration) {
@@ -161,6 +169,7 @@ func TestMoneyIsPastItsDeadlineOnlyOnceItsDayIs(t *testing.T) {
 }
 
 func TestLateDaysAndUnexplainedMoneyShowBehindDaysWithoutAStatement(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	for days, matched := range map[int]string{0: "", 1: "", 2: "stm"} {
 		f.insert("reconciliation_runs", fmt.Sprintf(`id = 'rec_%d'`, days), `institution_id = 'aspen'`, fmt.Sprint(`day = current_date - `, days),
@@ -174,6 +183,7 @@ func TestLateDaysAndUnexplainedMoneyShowBehindDaysWithoutAStatement(t *testing.T
 }
 
 func TestQueuesHoldOnlyWhatIsDue(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	f.transfer(1, "PROCESSING", ago("9 minutes"), ago("7 minutes"))
 	f.transfer(2, "PROCESSING", "now()", ago("1 minute"))
@@ -202,6 +212,7 @@ func TestQueuesHoldOnlyWhatIsDue(t *testing.T) {
 }
 
 func TestFaultsOfTheLedgerShow(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	pgtest.Tamper(t, f.db, `
 		INSERT INTO entries VALUES (1, 100, 0, 100, 0, 0, 'merchant:a:KRW'), (1, -99, 0, -99, 0, 1, 'bank:aspen:KRW');

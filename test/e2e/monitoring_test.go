@@ -84,7 +84,7 @@ func (b watched) testPayment(t *testing.T) {
 	before := scrape.Get(t, box.MetricsURL)
 
 	paid := b.sell(t, "ok_no_dedup", 0, "SUCCEEDED")
-	send(t, shop, client.Request{Method: "BREW", Path: "/" + paid.ID})
+	check.Equal(t, "a made-up request", send(t, shop, client.Request{Method: "BREW", Path: "/" + paid.ID}).Status, http.StatusNotFound)
 	check.Equal(t, "metrics on the public port", send(t, shop, client.Request{Path: "/metrics"}).Status, http.StatusNotFound)
 	grew := func(page scrape.Page, name string, labels ...string) float64 {
 		return page.Sum(name, labels...) - before.Sum(name, labels...)
@@ -118,7 +118,7 @@ func (b watched) testLostReplyAndItsWebhook(t *testing.T) {
 	for _, secret := range []string{b.WebhookSecret, b.WebhookSecret, b.WebhookSecret, box.BankWebhookSecrets["aspen"]} {
 		request, err := client.BankWebhook(b.institution, secret, "one-event", report)
 		check.NoError(t, err)
-		send(t, shop, request)
+		check.Equal(t, "the webhook is taken", send(t, shop, request).Status < http.StatusBadRequest, secret == b.WebhookSecret)
 	}
 	page = awaitMetrics(t, "the doubt to end", func(p scrape.Page) bool {
 		return p.Sum("unknown_minor", b.label) == 0 && p.Sum("bank_webhook_lag_seconds_count", b.label) == 1
@@ -150,21 +150,31 @@ func (b watched) testDifference(t *testing.T) {
 // testOutage returns the payments that wait for the bank, which is up again.
 func (b watched) testOutage(t *testing.T) (waiting []string) {
 	check.NoError(t, b.SetFaults(bank.Faults{Down: true}))
-	// The first payment needs a new token, and its activity logs that it gets none.
+	// One payment needs a new token, and its activity logs that it gets none. An open breaker would stop it sooner.
 	pgtest.Exec(t, db, `UPDATE consents SET refresh_at = now() WHERE id = (SELECT consent_id FROM account_links WHERE id = $1)`, b.shop.links["silent"])
-	accounts := append([]string{"silent"}, slices.Repeat([]string{"ok_no_dedup"}, 8)...)
-	for _, response := range together(t, len(accounts), func(i int) (client.Client, client.Request) {
-		return b.shop.Client, posting("/v1/payment-intents", b.shop.order(t, accounts[i], 0))
+	var first concurrently
+	defer first.Wait()
+	order := b.shop.order(t, "silent", 0)
+	first.run(t, "no token", func(t *testing.T) {
+		paymentID := move(t, b.shop.Client, "payment-intents", order).ID
+		call[object](t, b.shop.Client, posting(pathOf(paymentID)+"/cancel", nil))
+		check.Equal(t, "a line of Temporal's logger names the movement", slices.ContainsFunc(logOf(t, paymentID), func(line object) bool {
+			return line["activity_type"] == "SendOnce" && line["log.level"] == "warn" && line["error.message"] != nil
+		}), true)
+	})
+	check.Eventually(t, patience, "its first try", func() bool {
+		return pgtest.Value[bool](t, db, `SELECT EXISTS (SELECT FROM movements WHERE order_ref = $1 AND waits > 0)`, order.OrderRef)
+	})
+
+	for _, response := range together(t, 8, func(int) (client.Client, client.Request) {
+		return b.shop.Client, posting("/v1/payment-intents", b.shop.order(t, "ok_no_dedup", 0))
 	}) {
 		waiting = append(waiting, decode[client.Movement](t, response).ID)
 	}
 	awaitMetrics(t, "the breaker to open", func(p scrape.Page) bool { return p.Sum("bank_breaker_open", b.label) == 1 })
-	call[object](t, b.shop.Client, posting(pathOf(waiting[0])+"/cancel", nil))
-	check.Equal(t, "a line of Temporal's logger names the movement", slices.ContainsFunc(logOf(t, waiting[0]), func(line object) bool {
-		return line["activity_type"] == "SendOnce" && line["log.level"] == "warn" && line["error.message"] != nil
-	}), true)
+	first.Wait()
 	check.NoError(t, b.SetFaults(bank.Faults{}))
-	return waiting[1:]
+	return waiting
 }
 
 func TestAConsentWarningCountsUntilItsPlatformHasIt(t *testing.T) {

@@ -21,7 +21,7 @@ type Page struct {
 }
 
 // Get scrapes a URL.
-func Get(t *testing.T, url string) Page {
+func Get(t testing.TB, url string) Page {
 	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
 	check.NoError(t, err)
@@ -58,7 +58,7 @@ func (p Page) Sum(name string, labels ...string) float64 {
 }
 
 // Expect stops the test unless Sum is want.
-func (p Page) Expect(t *testing.T, want float64, name string, labels ...string) {
+func (p Page) Expect(t testing.TB, want float64, name string, labels ...string) {
 	t.Helper()
 	check.Equal(t, name+" "+strings.Join(labels, ","), p.Sum(name, labels...), want)
 }
