@@ -30,12 +30,15 @@ func awaitMetrics(t *testing.T, what string, holds func(scrape.Page) bool) (page
 	return page
 }
 
-// logOf returns the sandbox's log lines about a movement. Every line of its serve must be JSON.
+// logOf returns the sandbox's log lines about a movement. All that a running serve writes must be JSON.
 func logOf(t *testing.T, movementID string) (about []object) {
 	t.Helper()
 	log, err := os.ReadFile(filepath.Join(box.Dir, "serve.log"))
 	check.NoError(t, err)
 	for text := range bytes.Lines(log[:bytes.LastIndexByte(log, '\n')+1]) {
+		if bytes.HasPrefix(text, []byte("serve ended")) || bytes.HasPrefix(text, []byte("tallyline: error:")) {
+			continue // Another test has killed it, or its database.
+		}
 		var line object
 		check.Equal(t, "error in "+string(text), json.Unmarshal(text, &line), nil)
 		check.Equal(t, "the service of "+string(text), line["service.name"], "tallyline")
