@@ -27,6 +27,7 @@ const drainTimeout = 10 * time.Second
 func Router(all services.Services, trustedProxies []string, certifiedPaths ...string) (*gin.Engine, error) {
 	gin.SetMode(gin.ReleaseMode)
 	router := gin.New()
+	router.Use(observe(all.Answered))
 	router.RemoteIPHeaders = []string{"X-Forwarded-For"}
 	router.HandleMethodNotAllowed = true
 	router.RedirectTrailingSlash = false

@@ -31,6 +31,7 @@ type Batch struct {
 	book      *ledger.Book
 	lastEvent EventSeq
 	sets      []WorkingSet
+	committed []func()
 	// incomplete is set when the running command has read a row that is not loaded yet.
 	incomplete bool
 }
@@ -72,6 +73,12 @@ func (b *Batch) JournalEmpty() bool {
 func (b *Batch) NextEvent() EventSeq {
 	b.lastEvent++
 	return b.lastEvent
+}
+
+// AfterCommit has tell called once the batch's commit is confirmed, and never otherwise. Call it from a
+// decision's Change. It is for metrics and logs: a crash or a lost answer skips it.
+func (b *Batch) AfterCommit(tell func()) {
+	b.committed = append(b.committed, tell)
 }
 
 type querier interface {

@@ -57,8 +57,13 @@ func (w *writer) commit(ctx context.Context, requests []*request) (wroteEvents b
 			batch.book.Head.Seq, batch.book.Head.Hash, batch.lastEvent, batch.Now)
 	}
 	queries.Queue(`COMMIT`)
-	err = w.conn.SendBatch(ctx, queries).Close()
-	return err == nil && batch.lastEvent > eventsBefore, err
+	if err := w.conn.SendBatch(ctx, queries).Close(); err != nil {
+		return false, err
+	}
+	for _, tell := range batch.committed {
+		tell()
+	}
+	return batch.lastEvent > eventsBefore, nil
 }
 
 // lockHead starts the first round trip. The lock, the clock and the loads that follow are separate

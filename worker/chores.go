@@ -39,6 +39,7 @@ func (w *Worker) chores() []chore {
 		{"keep reconciliation's schedules", time.Second, (&schedules{Worker: w}).apply},
 		{"reconcile after outages", 2 * time.Second, w.Activities.Reconciler.StartAfterOutages},
 		{"review settled doubts", 2 * time.Second, w.Activities.Reconciler.ReviewSettledDoubts},
+		{"forget delivered warnings", time.Minute, summaries.ForgetHeardWarnings},
 		{"follow the writer", time.Second, summaries.Follow},
 		{"report the banks' vitals", time.Second, func(ctx context.Context) error { return w.Activities.Sends.Report(ctx, summaries.DB) }},
 		{"reconcile after a restore", time.Second, func(ctx context.Context) error { return restore.Reconcile(ctx, w.Activities.Reconciler) }},

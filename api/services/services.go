@@ -14,6 +14,7 @@ import (
 	"github.com/tallyline/tallyline/internal/calendar"
 	"github.com/tallyline/tallyline/internal/inbox"
 	"github.com/tallyline/tallyline/internal/interbank"
+	"github.com/tallyline/tallyline/internal/metrics"
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/participant"
 	"github.com/tallyline/tallyline/internal/payment"
@@ -56,6 +57,8 @@ type Services struct {
 	Endpoints    webhook.Endpoints
 	Backlog      *backlog.Gauge
 	Launcher     *launch.Launcher
+	// Answered is told of each HTTP answer.
+	Answered func(metrics.Answer)
 	// WorkerStarted is nil in a process that has no worker.
 	WorkerStarted func() bool
 	PublicURL     string

@@ -13,14 +13,20 @@ var examples = map[string]string{
 	"statement inspect": "january.csv --currency KRW --encoding cp949",
 	"statement import":  "camt053.xml --institution first-bank --dry-run",
 
-	"admin create":               `operator "First Admin" --username admin --role admin`,
-	"admin list":                 "merchant",
-	"admin disable":              "mer_…",
-	"admin enable":               "mer_…",
-	"admin replace-secret":       "mer_…",
-	"admin remove-authenticator": "usr_…",
-	"admin set-institution":      `first-bank --name "First Bank" --base-url https://api.bank.example --client-secret "$SECRET"`,
-	"admin reseal":               `--encryption-keys "$NEW,$OLD"`,
+	"admin create":                 `operator "First Admin" --username admin --role admin`,
+	"admin list":                   "merchant",
+	"admin disable":                "mer_…",
+	"admin enable":                 "mer_…",
+	"admin replace-secret":         "mer_…",
+	"admin remove-authenticator":   "usr_…",
+	"admin set-institution":        `first-bank --name "First Bank" --base-url https://api.bank.example --client-secret "$SECRET"`,
+	"admin erase":                  "usr_…",
+	"admin restore status":         "",
+	"admin restore declare":        "--since 2027-03-01T02:00:00Z",
+	"admin restore resume":         "first-bank",
+	"admin restore resume-gateway": "",
+	"admin restore give-up":        "po_…",
+	"admin reseal":                 `--encryption-keys "$NEW,$OLD"`,
 }
 
 func addExamples(k *kong.Kong) error {

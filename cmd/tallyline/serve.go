@@ -10,6 +10,8 @@ import (
 	"github.com/tallyline/tallyline/activities"
 	"github.com/tallyline/tallyline/api"
 	"github.com/tallyline/tallyline/internal/iso20022"
+	"github.com/tallyline/tallyline/internal/logging"
+	"github.com/tallyline/tallyline/internal/restore"
 	"github.com/tallyline/tallyline/internal/webhook"
 	"github.com/tallyline/tallyline/sequencer"
 	"github.com/tallyline/tallyline/worker"
@@ -17,8 +19,8 @@ import (
 )
 
 func (c *serveCommand) Run(ctx context.Context) error {
-	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: c.LogLevel}))
-	tuneGarbageCollector()
+	log := logging.New(os.Stderr, c.LogLevel, c.Center)
+	slog.SetDefault(log) // For libraries that log by themselves.
 	reader, err := iso20022.NewReader(c.ISOSchemaDir)
 	if err != nil {
 		return err
@@ -32,7 +34,8 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		return err
 	}
 	defer db.Close()
-	temporal, err := c.temporalClient(log)
+	lag := new(launch.Lag)
+	temporal, err := c.temporalClient(log, lag.DialOption())
 	if err != nil {
 		return err
 	}
@@ -42,6 +45,10 @@ func (c *serveCommand) Run(ctx context.Context) error {
 
 	all := c.wire(db, keys, seq, launch.New(temporal, c.TemporalNamespace, lag, log), reader, log)
 	defer all.Links.Wait()
+	monitor, err := c.startMonitor(ctx, &all, seq)
+	if err != nil {
+		return err
+	}
 	work := &worker.Worker{
 		Client: temporal, Launcher: all.Launcher, Directory: all.Directory, Payouts: all.Payouts, Inbox: all.Inbox, Reviews: all.Reviews, Retention: c.Periods, Log: log,
 		Activities: &activities.Activities{Movements: all.Movements, Banks: all.Banks, Links: all.Links, Keys: keys, Interbank: all.Interbank, Reconciler: all.Reconciler},
@@ -66,6 +73,8 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	loop := func(run func(context.Context)) { loops.Go(func() { run(background) }) }
 	loop(restores.Run)
 	loop(all.Launcher.Watch)
+	loop(monitor.serve)
+	loop(paceGarbageCollector)
 	loop(func(ctx context.Context) { all.Banks.Watch(ctx, log) })
 	if c.Role != "worker" {
 		loop(all.Backlog.Watch)
@@ -75,9 +84,9 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	}
 	if c.Role != "api" {
 		loop(work.Run)
-		loop(func(ctx context.Context) {
-			webhook.NewDispatcher(all.Endpoints, log).Run(ctx, seq.EventsCommitted())
-		})
+		dispatcher := webhook.NewDispatcher(all.Endpoints, log)
+		dispatcher.OnTry(monitor.Tried)
+		loop(func(ctx context.Context) { dispatcher.Run(ctx, seq.EventsCommitted()) })
 	}
 
 	log.InfoContext(ctx, "started", "role", c.Role, "listen", c.Listen, "version", version)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tallyline/tallyline/internal/approval"
 	"github.com/tallyline/tallyline/internal/provider"
+	"github.com/tallyline/tallyline/internal/retention"
 )
 
 // serveCommand is the settings of `serve`. docs/configuration.md has a row for each.
@@ -27,7 +28,7 @@ type serveCommand struct {
 	MovementDeadline      time.Duration `group:"Movements" default:"30m" help:"How long a movement may wait for its payer or its bank before it is given up."`
 	AuthorizationLifetime time.Duration `group:"Movements" default:"144h" help:"How long an authorized payment may wait for its capture."`
 	ReviewAfter           time.Duration `group:"Movements" default:"1h" help:"How long a movement may be UNKNOWN before it becomes a review item."`
-	MaxBacklog            int           `group:"Movements" default:"10000" help:"How many movements at one bank, or transactions of one participant, may be overdue before new ones are refused."`
+	MaxBacklog            int           `group:"Movements" default:"50000" help:"How many movements at one bank, or transactions of one participant, may be overdue before new ones are refused."`
 	schemaFlags           `group:"Movements"`
 
 	TokenLifetime      time.Duration       `group:"Callers and payers" default:"1h" help:"How long a login's access token lasts."`
@@ -40,9 +41,13 @@ type serveCommand struct {
 	StepUpDailyTotal   approval.Thresholds `group:"Callers and payers" default:"KRW=3000000,*=300000" mapsep:"," help:"The same for a payer's total in a UTC day."`
 	StepUpNewPayee     approval.Thresholds `group:"Callers and payers" default:"KRW=300000,*=30000" mapsep:"," help:"The same for a payee who has been paid less than that so far."`
 
-	Role          string     `group:"Process" default:"all" enum:"all,api,worker" help:"What this process does: all, api or worker. Together they are fastest."`
-	LogLevel      slog.Level `group:"Process" default:"info" help:"debug, info, warn or error."`
-	ProfileListen string     `group:"Process" placeholder:"ADDRESS" help:"Serve Go's profiler here, without authentication. Off by default."`
+	retention.Periods `group:"Retention"`
+
+	Role            string     `group:"Process" default:"all" enum:"all,api,worker" help:"What this process does: all, api or worker. Together they are fastest."`
+	LogLevel        slog.Level `group:"Process" default:"info" help:"debug, info, warn or error."`
+	monitoringFlags `group:"Process"`
+	Center          string `group:"Process"`
+	ProfileListen   string `group:"Process" placeholder:"ADDRESS" help:"Serve Go's profiler here, without authentication. Off by default."`
 }
 
 // Validate is called by kong.
@@ -57,5 +62,5 @@ func (c *serveCommand) Validate() error {
 	if c.MaxBacklog < 1 {
 		return errors.New("--max-backlog must be above zero")
 	}
-	return errors.Join(c.validateListener(), c.policy().Validate())
+	return errors.Join(c.validateListener(), c.Check(), c.policy().Validate())
 }

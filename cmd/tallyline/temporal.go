@@ -10,6 +10,7 @@ import (
 
 	"go.temporal.io/sdk/client"
 	temporallog "go.temporal.io/sdk/log"
+	"google.golang.org/grpc"
 
 	"github.com/tallyline/tallyline/internal/certificate"
 	"github.com/tallyline/tallyline/internal/secret"
@@ -27,7 +28,7 @@ type temporalFlags struct {
 }
 
 // temporalClient connects on first use, so that we start and take requests while Temporal is down.
-func (f temporalFlags) temporalClient(log *slog.Logger) (client.Client, error) {
+func (f temporalFlags) temporalClient(log *slog.Logger, dialing ...grpc.DialOption) (client.Client, error) {
 	// gRPC would take a URL for a host that is down.
 	if _, _, err := net.SplitHostPort(f.TemporalAddress); err != nil || strings.Contains(f.TemporalAddress, "/") {
 		return nil, errors.New("--temporal-address must be HOST:PORT, such as temporal.internal:7233")
@@ -39,7 +40,7 @@ func (f temporalFlags) temporalClient(log *slog.Logger) (client.Client, error) {
 	options := client.Options{
 		HostPort: f.TemporalAddress, Namespace: f.TemporalNamespace, Logger: temporallog.NewStructuredLogger(log),
 		// Our messages are a few ids. Compressing them costs both ends more than it saves.
-		ConnectionOptions: client.ConnectionOptions{TLS: security, GrpcCompression: &client.GrpcCompressionNone{}},
+		ConnectionOptions: client.ConnectionOptions{TLS: security, GrpcCompression: &client.GrpcCompressionNone{}, DialOptions: dialing},
 	}
 	if f.TemporalAPIKey != "" {
 		// A key that was read from a file often ends in a newline, which no header may have.

@@ -2,9 +2,11 @@ package metrics
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/tallyline/tallyline/internal/movement"
+	"github.com/tallyline/tallyline/internal/pause"
 	"github.com/tallyline/tallyline/internal/provider"
 	"github.com/tallyline/tallyline/internal/verify"
 )
@@ -23,8 +25,9 @@ var (
 	verifyFault = gauge("tallyline_ledger_verification_failed", "Whether reconciliation's latest replay of the ledger found a fault.")
 	verifiedAt  = gauge("tallyline_ledger_verification_timestamp_seconds", "When that replay ended.")
 
-	breakerOpen = gauge("tallyline_bank_breaker_open", "Whether any worker's breaker for a bank is open, outside a pause.", "institution")
-	paused      = gauge("tallyline_bank_paused", "Whether sends to a bank are paused, by an operator or a maintenance window.", "institution")
+	restorePauses = gauge("tallyline_restore_pauses", "How many banks, and the gateway, are still paused after a restore.")
+	breakerOpen   = gauge("tallyline_bank_breaker_open", "Whether any worker's breaker for a bank is open, outside a pause.", "institution")
+	paused        = gauge("tallyline_bank_paused", "Whether sends to a bank are paused, by an operator or a maintenance window.", "institution")
 )
 
 func (s *Shared) readMovements(ctx context.Context, to samples) error {
@@ -71,9 +74,14 @@ func (s *Shared) readLedger(ctx context.Context, to samples) error {
 
 func (s *Shared) readBanks(ctx context.Context, to samples) error {
 	banks, err := s.Banks.List(ctx)
+	restoring, pauseErr := pause.Read(ctx, s.DB)
+	if err := errors.Join(err, pauseErr); err != nil {
+		return err
+	}
+	to.add(restorePauses, float64(len(restoring)))
 	for _, bank := range banks {
-		to.add(breakerOpen, oneIf(bank.Status == provider.Delayed), string(bank.ID))
+		to.add(breakerOpen, oneIf(bank.Status == provider.Delayed && !restoring.Has(bank.ID)), string(bank.ID))
 		to.add(paused, oneIf(bank.Status == provider.InMaintenance), string(bank.ID))
 	}
-	return err
+	return nil
 }

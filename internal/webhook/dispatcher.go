@@ -26,6 +26,7 @@ type Dispatcher struct {
 	endpoints Endpoints
 	log       *slog.Logger
 	client    *http.Client
+	observe   func(Try)
 
 	results  chan result
 	finished []result
@@ -68,6 +69,7 @@ func (d *Dispatcher) Run(ctx context.Context, wake <-chan struct{}) {
 }
 
 func (d *Dispatcher) collect(r result) {
+	d.report(r)
 	d.finished = append(d.finished, r)
 	d.total--
 	if d.inFlight[r.Endpoint]--; d.inFlight[r.Endpoint] == 0 {

@@ -131,7 +131,7 @@ func (i installation) awaitLog(t *testing.T, command, text string) {
 }
 
 const (
-	serveStarted = `"msg":"started"`
+	serveStarted = `"message":"started"`
 	banksStarted = "The banks are ready"
 )
 

@@ -44,7 +44,7 @@ func findLeaks(ctx context.Context) error {
 		// holds shows that the search has something to look at.
 		holds string
 	}{
-		{"the logs", readLogs, `"msg":"started"`},
+		{"the logs", readLogs, `"message":"started"`},
 		{"the database", dumpDatabase, box.Accounts["ok"].LinkID},
 		{"the workflow histories", readHistories, "CheckAccountLink"},
 	} {

@@ -6,19 +6,9 @@ import (
 	"net"
 	"net/http"
 	"net/http/pprof"
-	"os"
-	"runtime/debug"
 
 	"github.com/tallyline/tallyline/api"
 )
-
-// tuneGarbageCollector trades memory for time: the live heap is so small that Go's default would
-// collect many times a second.
-func tuneGarbageCollector() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(300)
-	}
-}
 
 func serveProfiles(ctx context.Context, address string, log *slog.Logger) {
 	routes := http.NewServeMux()
