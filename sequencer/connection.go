@@ -3,10 +3,8 @@ package sequencer
 import (
 	"context"
 	"errors"
-	"maps"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/tallyline/tallyline/internal/database"
@@ -26,32 +24,20 @@ var sessionSettings = map[string]string{
 	"tcp_user_timeout":                    "4s",
 }
 
-func (w *writer) connect(ctx context.Context) error {
-	if w.conn != nil {
-		return nil
+// connect fails while the quorum is lost: a batch would only add to what one centre alone holds.
+func (w *writer) connect(ctx context.Context) (err error) {
+	if w.quorum.Lost() {
+		return database.ErrNoQuorum
 	}
-	config := w.config.ConnConfig.Copy()
-	maps.Copy(config.RuntimeParams, sessionSettings)
-	conn, err := pgx.ConnectConfig(ctx, config)
-	if err != nil {
-		return err
-	}
-	w.conn = conn
-	if err := w.config.AfterConnect(ctx, conn); err != nil {
-		return err
-	}
-	// We tell banks and merchants about a commit, so it must be on disk whatever the server's default.
-	_, err = conn.Exec(ctx, `
-		SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`)
-	if err != nil {
-		w.disconnect(ctx)
+	if w.conn == nil {
+		w.conn, err = database.Connect(ctx, w.config, sessionSettings)
 	}
 	return err
 }
 
 func (w *writer) disconnect(ctx context.Context) {
 	if w.conn != nil {
-		_ = w.conn.Close(ctx) // The socket is closed either way.
+		w.conn.End(ctx)
 		w.conn = nil
 	}
 }

@@ -62,5 +62,6 @@ func Mount(router *gin.Engine, all services.Services) {
 	s.institutionRoutes()
 	s.callerRoutes()
 	s.get("/codes", everyone, showCodes)
+	s.get("/centers", viewers, s.showCenters)
 	s.get("/audit", viewers, s.listAudit)
 }

@@ -28,6 +28,7 @@ var navigation = map[auth.Kind][]entry{
 		{"Payers", root + "/payers"},
 		{"Platforms", root + "/platforms"},
 		{"Operators", root + "/operators"},
+		{"Centres", root + "/centers"},
 		{"Codes", root + "/codes"},
 		{"Audit log", root + "/audit"},
 	},

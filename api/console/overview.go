@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tallyline/tallyline/internal/auth"
+	"github.com/tallyline/tallyline/internal/centers"
 	"github.com/tallyline/tallyline/internal/digest"
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/money"
@@ -23,6 +24,8 @@ const lateAfter = time.Minute
 type overview struct {
 	Now          time.Time
 	TemporalDown bool
+	// Astray are the centres that neither write nor follow the writer.
+	Astray []centers.Name
 	queue
 	// Runs are late, or among the latest and without a proof that holds.
 	Runs []reconcile.Reconciliation
@@ -86,7 +89,7 @@ func sumByCurrency[Item any](items []Item, amountOf func(Item) money.Amount) (su
 
 // Calm reports whether nothing needs a person.
 func (o overview) Calm() bool {
-	return !o.TemporalDown && len(o.Doubts)+len(o.Groups)+len(o.Proposals)+len(o.Runs)+len(o.DeadEnds) == 0 && !o.Late() &&
+	return !o.TemporalDown && len(o.Doubts)+len(o.Groups)+len(o.Proposals)+len(o.Runs)+len(o.DeadEnds)+len(o.Astray) == 0 && !o.Late() &&
 		o.Balanced() && (o.Verification == nil || o.Verification.Fault == "") &&
 		!slices.ContainsFunc(o.Banks, func(b bankHealth) bool { return b.Status == provider.Delayed })
 }
@@ -96,6 +99,9 @@ func (s *console) showHome(v *visit) error {
 		return s.listInterbank(v)
 	}
 	o := &overview{Now: time.Now(), TemporalDown: !s.Launcher.Connected()}
+	if s.Quorum.Required() {
+		o.Astray = s.Centers.Health(v.Ctx).Astray()
+	}
 	if err := s.catchUp(v); err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,9 +10,7 @@ import (
 	"net"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
@@ -20,14 +19,26 @@ const (
 	connectTimeout  = 5 * time.Second
 )
 
-// Open returns a pool for url. It connects on first use.
+// Open returns a pool for url. It connects on first use, and among several hosts to the one that takes writes.
 func Open(ctx context.Context, url string) (*pgxpool.Pool, error) {
+	config, err := parse(url)
+	if err != nil {
+		return nil, err
+	}
+	if len(hosts(config)) > 1 {
+		config.ConnConfig.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+	}
+	follow(config)
+	return pgxpool.NewWithConfig(ctx, config)
+}
+
+func parse(url string) (*pgxpool.Config, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		return nil, fmt.Errorf("database URL: %w", err)
 	}
 	config.MaxConns = max(config.MaxConns, defaultMaxConns)
-	config.ConnConfig.ConnectTimeout = connectTimeout
+	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, connectTimeout)
 	params := config.ConnConfig.RuntimeParams
 	params["application_name"] = "tallyline"
 	// Every query here is an index lookup. A plan cached while a table was still empty would
@@ -38,13 +49,10 @@ func Open(ctx context.Context, url string) (*pgxpool.Pool, error) {
 	params["max_parallel_workers_per_gather"] = "0" // Starting one costs more than such a lookup.
 	params["plan_cache_mode"] = "force_generic_plan"
 	params["default_transaction_isolation"] = "read committed"
-	config.AfterConnect = func(_ context.Context, conn *pgx.Conn) error {
-		conn.TypeMap().RegisterType(&pgtype.Type{
-			Name: "timestamptz", OID: pgtype.TimestamptzOID, Codec: &pgtype.TimestamptzCodec{ScanLocation: time.UTC},
-		})
-		return nil
-	}
-	return pgxpool.NewWithConfig(ctx, config)
+	params["client_min_messages"] = "warning" // For failUnconfirmed.
+	config.ConnConfig.OnNotice, config.ConnConfig.OnPgError = failUnconfirmed, staysUsable
+	config.AfterConnect = prepareSession
+	return config, nil
 }
 
 // Violates reports whether err is PostgreSQL refusing a write under the named constraint.
@@ -56,7 +64,7 @@ func Violates(err error, constraint string) bool {
 // Transient reports whether err blames the server or the way to it, so that the same statement may
 // succeed later. A write that failed this way may have committed.
 func Transient(err error) bool {
-	if _, ok := errors.AsType[*pgconn.ConnectError](err); ok {
+	if _, ok := errors.AsType[*pgconn.ConnectError](err); ok || errors.Is(err, ErrNoQuorum) || errors.Is(err, pgconn.ErrConnClosed) {
 		return true
 	}
 	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/tallyline/tallyline/internal/database"
 	"github.com/tallyline/tallyline/internal/id"
 )
 
@@ -26,6 +27,7 @@ type Dispatcher struct {
 	endpoints Endpoints
 	log       *slog.Logger
 	client    *http.Client
+	quorum    *database.Quorum
 
 	results  chan result
 	finished []result
@@ -36,7 +38,7 @@ type Dispatcher struct {
 // NewDispatcher returns a dispatcher that obeys the endpoints' guard.
 func NewDispatcher(endpoints Endpoints, log *slog.Logger) *Dispatcher {
 	return &Dispatcher{
-		endpoints: endpoints, log: log, client: endpoints.Guard.client(),
+		endpoints: endpoints, log: log, client: endpoints.Guard.client(), quorum: database.QuorumOf(endpoints.DB),
 		results: make(chan result, maxInFlight), inFlight: map[id.Endpoint]int{},
 	}
 }
@@ -77,9 +79,16 @@ func (d *Dispatcher) collect(r result) {
 
 // round records the tries that have ended, and starts up to room new ones.
 func (d *Dispatcher) round(ctx context.Context, room int) {
+	if d.quorum.Lost() {
+		return
+	}
 	queryCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), roundTimeout)
 	defer cancel()
+	reading := d.quorum.Begin()
 	claimed, err := exchange(queryCtx, d.endpoints.DB, d.finished, d.inFlight, room)
+	if err == nil && len(claimed) > 0 {
+		err = reading.Confirm(queryCtx)
+	}
 	// Results that could not be stored are dropped: their leases run out, and they are tried again.
 	d.finished = nil
 	if err != nil {

@@ -6,15 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
 	"syscall"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 
 	"github.com/tallyline/tallyline/sandbox/process"
 )
@@ -26,8 +23,8 @@ const startTimeout = 2 * time.Minute
 
 // Cluster is a running server.
 type Cluster struct {
-	Port     int
-	Password string
+	Login
+	Port int
 
 	home  *home
 	child *process.Child
@@ -35,13 +32,24 @@ type Cluster struct {
 
 // Start runs the cluster in dir/postgres, and creates it first if it is not there.
 func Start(ctx context.Context, dir string, port int, password string) (*Cluster, error) {
+	return start(ctx, dir, port, password, (*Cluster).create)
+}
+
+// StartStandby is Start for a standby of c, which streams under the given name.
+func (c *Cluster) StartStandby(ctx context.Context, dir string, port int, name string) (*Cluster, error) {
+	return start(ctx, dir, port, c.Password, func(standby *Cluster) error {
+		return standby.fill("pg_basebackup", "--dbname", c.URL("postgres")+"&application_name="+name, "--write-recovery-conf", "--checkpoint", "fast", "--no-sync")
+	})
+}
+
+func start(ctx context.Context, dir string, port int, password string, create func(*Cluster) error) (*Cluster, error) {
 	home, err := openHome(filepath.Join(dir, "postgres"))
 	if err != nil {
 		return nil, err
 	}
-	cluster := &Cluster{Port: port, Password: password, home: home}
+	cluster := &Cluster{Login: Login{User: User, Password: password, Ports: []int{port}}, Port: port, home: home}
 	if _, err = os.Stat(filepath.Join(home.dir.Name(), "data")); errors.Is(err, fs.ErrNotExist) {
-		err = cluster.create()
+		err = create(cluster)
 	}
 	if err == nil {
 		cluster.child, err = process.Supervise(process.Spec{
@@ -59,20 +67,28 @@ func Start(ctx context.Context, dir string, port int, password string) (*Cluster
 	return cluster, nil
 }
 
-// create works under another name and then renames, so that an interrupted run leaves no half cluster.
+func (c *Cluster) local(name string) string {
+	return filepath.Join(c.home.dir.Name(), name)
+}
+
 func (c *Cluster) create() error {
-	local := func(name string) string { return filepath.Join(c.home.dir.Name(), name) }
-	defer os.Remove(local("password"))
-	err := errors.Join(os.RemoveAll(local("new")), os.WriteFile(local("password"), []byte(c.Password), 0o600), c.home.own(local("password")))
-	if err != nil {
+	file := c.local("password")
+	defer os.Remove(file)
+	if err := errors.Join(os.WriteFile(file, []byte(c.Password), 0o600), c.home.own(file)); err != nil {
 		return err
 	}
-	output, err := c.home.command("initdb", "--pgdata", c.home.path("new"), "--username", User, "--pwfile", c.home.path("password"),
-		"--auth", "scram-sha-256", "--encoding", "UTF8", "--locale", "C").CombinedOutput()
-	if err != nil {
-		return fmt.Errorf("initdb: %w\n%s", err, output)
+	return c.fill("initdb", "--username", User, "--pwfile", c.home.path("password"), "--auth", "scram-sha-256", "--encoding", "UTF8", "--locale", "C")
+}
+
+// fill has a program make the data folder under another name, and then renames it, so that an interrupted run leaves no half cluster.
+func (c *Cluster) fill(program string, args ...string) error {
+	if err := os.RemoveAll(c.local("new")); err != nil {
+		return err
 	}
-	return os.Rename(local("new"), local("data"))
+	if output, err := c.home.command(program, append(args, "--pgdata", c.home.path("new"))...).CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", program, err, output)
+	}
+	return os.Rename(c.local("new"), c.local("data"))
 }
 
 func (c *Cluster) server() *exec.Cmd {
@@ -90,27 +106,4 @@ func (c *Cluster) server() *exec.Cmd {
 func (c *Cluster) Stop() {
 	c.child.Stop()
 	_ = c.home.dir.Close() // Read-only, so nothing can be lost.
-}
-
-// URL returns the connection URL of a database.
-func (c *Cluster) URL(database string) string {
-	return fmt.Sprintf("postgres://%s:%s@%s/%s?sslmode=disable", User, c.Password, net.JoinHostPort("127.0.0.1", strconv.Itoa(c.Port)), database)
-}
-
-// Exec runs statements in a database.
-func (c *Cluster) Exec(ctx context.Context, database, sql string) error {
-	conn, err := pgx.Connect(ctx, c.URL(database))
-	if err != nil {
-		return err
-	}
-	_, err = conn.Exec(ctx, sql)
-	return errors.Join(err, conn.Close(ctx))
-}
-
-// EnsureDatabase creates a database unless it exists.
-func (c *Cluster) EnsureDatabase(ctx context.Context, name string) error {
-	if c.Exec(ctx, name, "SELECT") == nil {
-		return nil
-	}
-	return c.Exec(ctx, "postgres", "CREATE DATABASE "+pgx.Identifier{name}.Sanitize())
 }

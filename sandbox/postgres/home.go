@@ -25,15 +25,13 @@ type home struct {
 }
 
 func openHome(path string) (*home, error) {
-	programs, err := findPrograms()
+	programs, err := FindPrograms()
 	if err != nil {
 		return nil, err
 	}
 	h := &home{programs: programs}
-	if os.Geteuid() == 0 {
-		if h.user, err = unprivilegedUser(); err != nil {
-			return nil, err
-		}
+	if h.user, err = RunAs(); err != nil {
+		return nil, err
 	}
 	if err := errors.Join(os.MkdirAll(path, 0o700), h.own(path)); err != nil {
 		return nil, err
@@ -68,7 +66,11 @@ func (h *home) command(program string, args ...string) *exec.Cmd {
 	return command
 }
 
-func unprivilegedUser() (*syscall.Credential, error) {
+// RunAs returns the user that PostgreSQL's programs must run as, which is nil unless we are root.
+func RunAs() (*syscall.Credential, error) {
+	if os.Geteuid() != 0 {
+		return nil, nil
+	}
 	account, err := user.Lookup("postgres")
 	if err != nil {
 		if account, err = user.Lookup("nobody"); err != nil {
@@ -80,10 +82,11 @@ func unprivilegedUser() (*syscall.Credential, error) {
 	return &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}, errors.Join(uidErr, gidErr)
 }
 
-// findPrograms looks on the PATH, then for the newest version where Debian keeps it.
-func findPrograms() (string, error) {
+// FindPrograms looks on the PATH, then for the newest version where Debian keeps it.
+func FindPrograms() (string, error) {
 	if initdb, err := exec.LookPath("initdb"); err == nil {
-		return filepath.Dir(initdb), nil
+		initdb, err = filepath.EvalSymlinks(initdb) // Not all of its neighbours may have links.
+		return filepath.Dir(initdb), err
 	}
 	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
 	if len(found) == 0 {

@@ -36,6 +36,8 @@ type Child struct {
 	stop    chan struct{}
 	stopped chan struct{}
 	died    chan struct{}
+	// killed is set before stop is closed.
+	killed bool
 }
 
 // Supervise starts the child.
@@ -92,6 +94,9 @@ func (c *Child) runOnce(log *os.File) bool {
 		return true
 	case <-c.stop:
 	}
+	if c.killed {
+		_ = syscall.Kill(-command.Process.Pid, syscall.SIGKILL) // Its whole group, unless that has ended already.
+	}
 	// Signalling fails only if the child has ended already. SIGCONT is for one that a test has frozen.
 	_ = command.Process.Signal(c.spec.StopSignal)
 	_ = command.Process.Signal(syscall.SIGCONT)
@@ -108,6 +113,12 @@ func (c *Child) runOnce(log *os.File) bool {
 func (c *Child) Stop() {
 	close(c.stop)
 	<-c.stopped
+}
+
+// Kill is Stop with no time to clean up.
+func (c *Child) Kill() {
+	c.killed = true
+	c.Stop()
 }
 
 // Await polls ready until it passes. It gives up if the child dies, done is closed or timeout passes.

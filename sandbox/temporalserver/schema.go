@@ -23,7 +23,7 @@ const recordVersion = `;
 		PRIMARY KEY (version_partition, db_name));
 	INSERT INTO schema_version VALUES (0, current_database(), now(), '%s', '%[1]s')`
 
-func ensureSchemas(ctx context.Context, cluster *postgres.Cluster) error {
+func ensureSchemas(ctx context.Context, cluster postgres.Login) error {
 	for _, database := range []struct{ name, folder, version string }{
 		{mainDatabase, "temporal", versions.Version},
 		{visibilityDatabase, "visibility", versions.VisibilityVersion},

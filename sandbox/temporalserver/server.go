@@ -32,11 +32,17 @@ const (
 
 // Options place the server. It uses four ports from Port on; the first is its frontend.
 type Options struct {
-	Port             int    `required:"" name:"frontend-port"`
-	UIPort           int    `required:""`
-	Namespace        string `required:""`
-	DatabasePort     int    `required:""`
+	Port      int    `required:"" name:"frontend-port"`
+	UIPort    int    `required:""`
+	Namespace string `required:""`
+	// With a database in each of several centres, the server joins those of the other centres, and uses four more ports for that.
+	DatabasePorts    []int  `required:"" name:"database-port"`
+	DatabaseUser     string `default:"tallyline"`
 	DatabasePassword string `required:"" env:"PGPASSWORD"`
+}
+
+func (o Options) login() postgres.Login {
+	return postgres.Login{User: o.DatabaseUser, Password: o.DatabasePassword, Ports: o.DatabasePorts}
 }
 
 var services = []primitives.ServiceName{
@@ -45,20 +51,18 @@ var services = []primitives.ServiceName{
 
 // Run serves until ctx ends. It does not wait for Temporal's slow shutdown: all state is in PostgreSQL.
 func (o Options) Run(ctx context.Context) error {
-	if err := ensureSchemas(ctx, &postgres.Cluster{Port: o.DatabasePort, Password: o.DatabasePassword}); err != nil {
+	if err := ensureSchemas(ctx, o.login()); err != nil {
 		return fmt.Errorf("set up Temporal's schema: %w", err)
 	}
 	settings := o.config()
-	// Static membership spares a restart the wait for the previous process to time out of the ring.
 	hosts := map[primitives.ServiceName]static.Hosts{}
 	for i, service := range services {
 		hosts[service] = static.SingleLocalHost(address(o.Port + i))
-		settings.Services[string(service)] = config.Service{RPC: config.RPC{GRPCPort: o.Port + i, BindOnIP: "127.0.0.1"}}
+		settings.Services[string(service)] = config.Service{RPC: config.RPC{GRPCPort: o.Port + i, MembershipPort: o.Port + len(services) + i, BindOnIP: "127.0.0.1"}}
 	}
-	server, err := temporal.NewServer(
+	options := []temporal.ServerOption{
 		temporal.WithConfig(settings),
 		temporal.ForServices(temporal.DefaultServices),
-		temporal.WithStaticHosts(hosts),
 		temporal.WithLogger(log.NewZapLogger(log.BuildZapLogger(log.Config{Level: "error"}))),
 		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
 		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
@@ -67,7 +71,12 @@ func (o Options) Run(ctx context.Context) error {
 			dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():  1,
 			dynamicconfig.MatchingNumTaskqueueWritePartitions.Key(): 1,
 		}),
-	)
+	}
+	if len(o.DatabasePorts) == 1 {
+		// Static membership spares a restart the wait for the previous process to time out of the ring.
+		options = append(options, temporal.WithStaticHosts(hosts))
+	}
+	server, err := temporal.NewServer(options...)
 	if err != nil {
 		return err
 	}
@@ -88,8 +97,9 @@ func (o Options) config() *config.Config {
 	store := func(database string, connections int) config.DataStore {
 		return config.DataStore{SQL: &config.SQL{
 			PluginName: postgresql.PluginNamePGX, DatabaseName: database,
-			ConnectAddr: address(o.DatabasePort), ConnectProtocol: "tcp", User: postgres.User, Password: o.DatabasePassword,
-			MaxConns: connections, MaxIdleConns: connections,
+			ConnectAddr: o.login().Hosts(), ConnectProtocol: "tcp", User: o.DatabaseUser, Password: o.DatabasePassword,
+			ConnectAttributes: map[string]string{"target_session_attrs": "read-write", "connect_timeout": "2"},
+			MaxConns:          connections, MaxIdleConns: connections,
 		}}
 	}
 	return &config.Config{
