@@ -11,9 +11,10 @@ import (
 	"github.com/tallyline/tallyline/internal/centers"
 )
 
+const readyTimeout = 2 * time.Second
+
+// These routes answer without the database's writer.
 const (
-	readyTimeout = 2 * time.Second
-	// LivenessPath and CentersPath answer without the database's writer.
 	LivenessPath = "/healthz"
 	CentersPath  = "/v1/health/centers"
 )

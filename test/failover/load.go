@@ -79,8 +79,9 @@ func newOrder(token, path, from, to string, won int64, body object) order {
 	key := client.NewID()
 	body["amount_minor"], body["metadata"] = won, object{"key": key}
 	return order{
-		token, client.Request{Method: http.MethodPost, Path: path, IdempotencyKey: key, Body: body},
-		checker.Request{Key: key, AmountMinor: won, Currency: "KRW", From: from, To: to},
+		token:    token,
+		request:  client.Request{Method: http.MethodPost, Path: path, IdempotencyKey: key, Body: body},
+		expected: checker.Request{Key: key, AmountMinor: won, Currency: "KRW", From: from, To: to},
 	}
 }
 

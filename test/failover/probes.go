@@ -111,7 +111,7 @@ func (d *drill) awaitService(ctx context.Context, since time.Time) (recovery, er
 			return recovery{reads.first.Sub(since), writes.first.Sub(since), payments.first.Sub(since)}, nil
 		}
 	}
-	return recovery{}, fmt.Errorf("the service did not come back; the last payment got %v", last.write)
+	return recovery{}, fmt.Errorf("the service did not come back; the last payment got %s", fmt.Sprint(last.write))
 }
 
 // expectRefusal is for the one centre that is left. It must tell nobody anything, and call no bank.
