@@ -14,12 +14,15 @@ import (
 
 	"go.temporal.io/sdk/client"
 	temporallog "go.temporal.io/sdk/log"
+	"google.golang.org/grpc"
 
 	"github.com/tallyline/tallyline/activities"
 	"github.com/tallyline/tallyline/api"
 	"github.com/tallyline/tallyline/internal/approval"
 	"github.com/tallyline/tallyline/internal/iso20022"
 	"github.com/tallyline/tallyline/internal/provider"
+	"github.com/tallyline/tallyline/internal/restore"
+	"github.com/tallyline/tallyline/internal/retention"
 	"github.com/tallyline/tallyline/internal/webhook"
 	"github.com/tallyline/tallyline/sequencer"
 	"github.com/tallyline/tallyline/worker"
@@ -29,6 +32,7 @@ import (
 type serveCommand struct {
 	storeFlags
 	schemaFlags
+	retention.Periods
 	Listen                 string              `default:"127.0.0.1:8400" help:"Address of the HTTP API."`
 	Role                   string              `default:"all" enum:"all,api,worker" help:"What this process does: all, api or worker. Together they are fastest."`
 	TemporalAddress        string              `default:"127.0.0.1:7233" help:"Temporal's frontend."`
@@ -44,7 +48,7 @@ type serveCommand struct {
 	AuthenticatorDelay     time.Duration       `default:"24h" help:"How long after it is enrolled a payer's first authenticator counts as a step-up."`
 	AuthorizationLifetime  time.Duration       `default:"144h" help:"How long an authorized payment may wait for its capture."`
 	ReviewAfter            time.Duration       `default:"1h" help:"How long a movement may be UNKNOWN before it becomes a review item."`
-	MaxBacklog             int                 `default:"10000" help:"How many movements at one bank, or transactions of one participant, may be overdue before new ones are refused."`
+	MaxBacklog             int                 `default:"50000" help:"How many movements at one bank, or transactions of one participant, may be overdue before new ones are refused."`
 	CallerRate             int                 `default:"100" help:"Requests per second for a caller that has no limit of its own."`
 	AddressRate            int                 `default:"10" help:"Logins and bank callbacks per second from one address."`
 	StepUpAmount           approval.Thresholds `default:"KRW=1000000,*=100000" mapsep:"," help:"Debits from this many minor units up need a step-up. * is any other currency; 0 is never."`
@@ -66,7 +70,7 @@ func (c *serveCommand) Validate() error {
 	if c.MaxBacklog < 1 {
 		return errors.New("--max-backlog must be above zero")
 	}
-	return c.policy().Validate()
+	return errors.Join(c.Check(), c.policy().Validate())
 }
 
 func (c *serveCommand) Run(ctx context.Context) error {
@@ -80,12 +84,17 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	restores := &restore.Watch{Log: log}
+	if db, err = restores.Guard(ctx, db); err != nil {
+		return err
+	}
 	defer db.Close()
 	// The client is lazy, so that we start and take requests while Temporal is down.
+	lag := new(launch.Lag)
 	temporal, err := client.NewLazyClient(client.Options{
 		HostPort: c.TemporalAddress, Namespace: c.TemporalNamespace, Logger: temporallog.NewStructuredLogger(log),
 		// Our messages are a few ids. Compressing them costs both ends more than it saves.
-		ConnectionOptions: client.ConnectionOptions{GrpcCompression: &client.GrpcCompressionNone{}},
+		ConnectionOptions: client.ConnectionOptions{GrpcCompression: &client.GrpcCompressionNone{}, DialOptions: []grpc.DialOption{lag.DialOption()}},
 	})
 	if err != nil {
 		return err
@@ -94,10 +103,10 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	seq := sequencer.Start(db, log)
 	defer seq.Close()
 
-	all := c.wire(db, keys, seq, launch.New(temporal, c.TemporalNamespace, log), reader, log)
+	all := c.wire(db, keys, seq, launch.New(temporal, c.TemporalNamespace, lag, log), reader, log)
 	defer all.Links.Wait()
 	work := &worker.Worker{
-		Client: temporal, Launcher: all.Launcher, Directory: all.Directory, Payouts: all.Payouts, Inbox: all.Inbox, Reviews: all.Reviews, Log: log,
+		Client: temporal, Launcher: all.Launcher, Directory: all.Directory, Payouts: all.Payouts, Inbox: all.Inbox, Reviews: all.Reviews, Retention: c.Periods, Log: log,
 		Activities: &activities.Activities{Movements: all.Movements, Banks: all.Banks, Links: all.Links, Keys: keys, Interbank: all.Interbank, Reconciler: all.Reconciler},
 	}
 	if c.Role != "api" {
@@ -118,6 +127,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
 	var loops sync.WaitGroup
 	loop := func(run func(context.Context)) { loops.Go(func() { run(background) }) }
+	loop(restores.Run)
 	loop(all.Launcher.Watch)
 	loop(func(ctx context.Context) { all.Banks.Watch(ctx, log) })
 	if c.Role != "worker" {

@@ -29,6 +29,10 @@ type measurement struct {
 	elapsed time.Duration
 }
 
+func (m measurement) plus(other measurement) measurement {
+	return measurement{slices.Concat(m.times, other.times), m.elapsed + other.elapsed}
+}
+
 func (m measurement) perSecond() float64 {
 	return float64(len(m.times)) / m.elapsed.Seconds()
 }
@@ -52,7 +56,7 @@ func measure(ctx context.Context, clients int, duration time.Duration, loads ...
 		if err != nil {
 			return nil, err
 		}
-		measured[i] = measurement{append(measured[i].times, half.times...), measured[i].elapsed + half.elapsed}
+		measured[i] = measured[i].plus(half)
 	}
 	return measured, nil
 }
@@ -61,11 +65,16 @@ func (l *load) run(ctx context.Context, clients int, duration time.Duration) (me
 	ctx, cancel := context.WithTimeout(ctx, duration+2*time.Minute)
 	defer cancel()
 	began := time.Now()
+	return l.runWhile(ctx, clients, func() bool { return time.Since(began) < duration })
+}
+
+func (l *load) runWhile(ctx context.Context, clients int, more func() bool) (measurement, error) {
+	began := time.Now()
 	perClient := make([][]time.Duration, clients)
 	group, groupCtx := errgroup.WithContext(ctx)
 	for i := range clients {
 		group.Go(func() error {
-			for at := time.Now(); at.Sub(began) < duration; at = time.Now() {
+			for at := time.Now(); more(); at = time.Now() {
 				if err := l.one(groupCtx, l.started.Add(1)); err != nil {
 					return err
 				}

@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
-	"regexp"
 	"strconv"
 	"time"
 
@@ -49,7 +47,13 @@ func (b *bench) compareReconciliation(ctx context.Context) error {
 		fmt.Printf("  %-28s %10.2f %12.2f %6.2f× %10d %21d, %5.0f\n", strconv.Itoa(lines)+" lines",
 			baseline.Seconds(), took.Seconds(), took.Seconds()/baseline.Seconds(), peak(), len(payments.times), payments.milliseconds(99))
 	}
-	return nil
+	const lines = 1_000_000
+	day := time.Now().UTC().AddDate(0, 0, -12).Format(time.DateOnly)
+	file, err := storeDay(ctx, db, day, lines)
+	if err != nil {
+		return err
+	}
+	return b.compareLedgerWhileReconciling(ctx, func() error { return b.reconcileDay(ctx, day, file, lines) })
 }
 
 // storeDay writes a day's executed requests by SQL, because the API would take hours, and returns their
@@ -149,23 +153,4 @@ func (b *bench) whilePaying(ctx context.Context, work func() error) (took time.D
 	close(done)
 	err = errors.Join(err, <-paid)
 	return took, payments, err
-}
-
-var peakResident = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
-
-// watchMemory returns a function that gives serve's largest resident size since now, in MB, or -1.
-func (b *bench) watchMemory() (func() int, error) {
-	pid, err := b.sandbox.PID("serve")
-	if err != nil {
-		return nil, err
-	}
-	process := "/proc/" + strconv.Itoa(pid)
-	return func() int {
-		status, _ := os.ReadFile(process + "/status")
-		if found := peakResident.FindSubmatch(status); found != nil {
-			kilobytes, _ := strconv.Atoi(string(found[1]))
-			return kilobytes >> 10
-		}
-		return -1
-	}, os.WriteFile(process+"/clear_refs", []byte("5"), 0o600)
 }
