@@ -10,3 +10,7 @@ CREATE DATABASE tallyline OWNER tallyline;
 CREATE ROLE temporal LOGIN PASSWORD :'temporal_password';
 CREATE DATABASE temporal OWNER temporal;
 CREATE DATABASE temporal_visibility OWNER temporal;
+
+-- Lets serve notice a restore from a base backup.
+\connect tallyline
+GRANT EXECUTE ON FUNCTION pg_stat_file(text, boolean) TO tallyline;
