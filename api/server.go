@@ -34,6 +34,7 @@ func Router(all services.Services, trustedProxies []string, certifiedPaths ...st
 	if len(certifiedPaths) > 0 {
 		router.Use(rest.RequireClientCertificate(certifiedPaths))
 	}
+	router.Use(confirmAnswers(all))
 	rest.Mount(router, all)
 	pages.Mount(router, all)
 	console.Mount(router, all)

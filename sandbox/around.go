@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"context"
-	"slices"
 
 	"github.com/tallyline/tallyline/sandbox/manifest"
 	"github.com/tallyline/tallyline/sandbox/postgres"
@@ -12,11 +11,6 @@ import (
 // make the product answer at the manifest's API URL. Call stop even after an error.
 func (o Options) Around(ctx context.Context, database postgres.Login, start func(manifest.Manifest) error) (_ manifest.Manifest, stop func(), err error) {
 	s := &sandbox{Options: o, cluster: &postgres.Cluster{Login: database}}
-	stop = func() {
-		for _, cleanup := range slices.Backward(s.cleanups) {
-			cleanup()
-		}
-	}
 	for _, step := range []func(context.Context) error{
 		s.prepare,
 		func(context.Context) error {
@@ -32,5 +26,5 @@ func (o Options) Around(ctx context.Context, database postgres.Login, start func
 			break
 		}
 	}
-	return s.manifest, stop, err
+	return s.manifest, s.cleanUp, err
 }

@@ -1,6 +1,7 @@
 package sequencer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -125,14 +126,15 @@ func SubmitIfNeeded[Result any](ctx context.Context, s *Sequencer, command Comma
 	}
 	var result, none Result
 	r := newRequest(ctx, command, &result)
-	batch := newBatch()
-	switch err := batch.load(ctx, s.db, &pgx.Batch{}, r); {
-	case err != nil:
+	reading := s.writer.quorum.Begin()
+	if err := newBatch().load(ctx, s.db, &pgx.Batch{}, r); err != nil {
 		return none, err
-	case r.refusal != nil:
-		return none, r.refusal
-	case r.posting == nil && r.change == nil:
-		return result, nil
 	}
-	return Submit(ctx, s, command)
+	if r.refusal == nil && (r.posting != nil || r.change != nil) {
+		return Submit(ctx, s, command)
+	}
+	if err := cmp.Or(reading.Confirm(ctx), r.refusal); err != nil {
+		return none, err
+	}
+	return result, nil
 }

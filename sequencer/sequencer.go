@@ -51,7 +51,7 @@ func Start(db *pgxpool.Pool, log *slog.Logger) *Sequencer {
 	ctx, stop := context.WithCancel(context.Background())
 	s := &Sequencer{
 		db:     db,
-		writer: writer{config: db.Config(), log: log},
+		writer: writer{config: db.Config(), log: log, quorum: database.QuorumOf(db)},
 		log:    log,
 		queue:  make(chan *request, queueSize),
 		events: make(chan struct{}, 1),

@@ -9,6 +9,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/tallyline/tallyline/internal/database"
 )
 
 const commitTimeout = 10 * time.Second
@@ -17,7 +19,8 @@ const commitTimeout = 10 * time.Second
 type writer struct {
 	config *pgxpool.Config
 	log    *slog.Logger
-	conn   *pgx.Conn
+	quorum *database.Quorum
+	conn   *database.Session
 }
 
 // commit locks, loads, decides and writes. Shutdown does not interrupt it.
@@ -56,7 +59,7 @@ func (w *writer) commit(ctx context.Context, requests []*request) (wroteEvents b
 		queries.Queue(`UPDATE journal_head SET seq = $1, hash = $2, event_seq = $3, written_at = $4 WHERE only_row`,
 			batch.book.Head.Seq, batch.book.Head.Hash, batch.lastEvent, batch.Now)
 	}
-	queries.Queue(`COMMIT`)
+	w.quorum.QueueCommit(queries)
 	if err := w.conn.SendBatch(ctx, queries).Close(); err != nil {
 		return false, err
 	}

@@ -12,6 +12,8 @@ import (
 	"github.com/tallyline/tallyline/internal/auth"
 	"github.com/tallyline/tallyline/internal/backlog"
 	"github.com/tallyline/tallyline/internal/calendar"
+	"github.com/tallyline/tallyline/internal/centers"
+	"github.com/tallyline/tallyline/internal/database"
 	"github.com/tallyline/tallyline/internal/inbox"
 	"github.com/tallyline/tallyline/internal/interbank"
 	"github.com/tallyline/tallyline/internal/metrics"
@@ -56,6 +58,8 @@ type Services struct {
 	Calendar     calendar.Business
 	Endpoints    webhook.Endpoints
 	Backlog      *backlog.Gauge
+	Centers      *centers.Monitor
+	Quorum       *database.Quorum
 	Launcher     *launch.Launcher
 	// Answered is told of each HTTP answer.
 	Answered func(metrics.Answer)

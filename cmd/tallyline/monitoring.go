@@ -34,6 +34,7 @@ func (c *serveCommand) startMonitor(ctx context.Context, all *services.Services,
 	m = monitor{registry: prometheus.NewRegistry(), log: all.Log}
 	m.Process = metrics.NewProcess(m.registry, metrics.Identity{Role: c.Role, Center: c.Center, MaxBacklog: c.MaxBacklog, TemporalUp: all.Launcher.Connected})
 	m.registry.MustRegister(&metrics.Shared{DB: all.DB, Banks: all.Banks, Reviews: all.Reviews, Reconciler: all.Reconciler, Log: all.Log})
+	metrics.WatchCenters(ctx, m.registry, all.Centers)
 	seq.OnCommit(m.Committed)
 	all.Banks.OnCall(m.Called)
 	all.Answered, all.Inbox.Observer = m.Answered, m.Process

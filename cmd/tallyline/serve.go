@@ -45,6 +45,9 @@ func (c *serveCommand) Run(ctx context.Context) error {
 
 	all := c.wire(db, keys, seq, launch.New(temporal, c.TemporalNamespace, lag, log), reader, log)
 	defer all.Links.Wait()
+	if err := c.joinCenters(c.DatabaseURL, &all); err != nil {
+		return err
+	}
 	monitor, err := c.startMonitor(ctx, &all, seq)
 	if err != nil {
 		return err
@@ -73,6 +76,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	loop := func(run func(context.Context)) { loops.Go(func() { run(background) }) }
 	loop(restores.Run)
 	loop(all.Launcher.Watch)
+	loop(func(ctx context.Context) { all.Quorum.Watch(ctx, log) })
 	loop(monitor.serve)
 	loop(paceGarbageCollector)
 	loop(func(ctx context.Context) { all.Banks.Watch(ctx, log) })

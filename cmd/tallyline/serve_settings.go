@@ -46,7 +46,7 @@ type serveCommand struct {
 	Role            string     `group:"Process" default:"all" enum:"all,api,worker" help:"What this process does: all, api or worker. Together they are fastest."`
 	LogLevel        slog.Level `group:"Process" default:"info" help:"debug, info, warn or error."`
 	monitoringFlags `group:"Process"`
-	Center          string `group:"Process"`
+	centerFlags     `group:"Process"`
 	ProfileListen   string `group:"Process" placeholder:"ADDRESS" help:"Serve Go's profiler here, without authentication. Off by default."`
 }
 

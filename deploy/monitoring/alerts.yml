@@ -250,6 +250,27 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot reach PostgreSQL."
           runbook: docs/runbook.md#a-process-postgresql-or-temporal-is-down
+      - alert: QuorumLost
+        expr: tallyline_quorum_lost == 1
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.instance }} has no quorum, and refuses requests."
+          runbook: docs/runbook.md#a-centre-is-lost-or-the-database-was-restored
+      - alert: CenterAstray
+        expr: max(tallyline_centers_astray) > 0
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: A centre does not follow the writer. Losing another stops payments.
+          runbook: docs/runbook.md#a-centre-is-lost-or-the-database-was-restored
+      - alert: PausedAfterRestore
+        expr: max(tallyline_restore_pauses) > 0
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: The database was restored, and sending waits for an operator.
+          runbook: docs/runbook.md#a-centre-is-lost-or-the-database-was-restored
       - alert: TemporalDown
         expr: tallyline_temporal_up == 0
         for: 1m

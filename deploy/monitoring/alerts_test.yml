@@ -340,3 +340,23 @@ tests:
     promql_expr_test:
       - {expr: *firing, eval_time: 9m, exp_samples: []}
       - {expr: *firing, eval_time: 15m, exp_samples: [{labels: '{alertname="MetricsMissing", part="queues"}', value: 1}]}
+
+  - name: a failover is quiet, and two lost centres are not
+    interval: 1m
+    input_series:
+      - *running
+      - {series: tallyline_quorum_lost, values: 0x4 1 0x13 1x40}
+      - {series: tallyline_centers_astray, values: 0x4 1x2 0x11 2x40}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 7m, exp_samples: []}
+      - {expr: *firing, eval_time: 21m, exp_samples: [{labels: '{alertname="QuorumLost"}', value: 1}]}
+      - {expr: *firing, eval_time: 25m, exp_samples: [{labels: '{alertname="QuorumLost"}', value: 1}, {labels: '{alertname="CenterAstray"}', value: 1}]}
+
+  - name: a restore
+    interval: 1m
+    input_series:
+      - *running
+      - {series: tallyline_restore_pauses, values: 0x19 5x40}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 19m, exp_samples: []}
+      - {expr: *firing, eval_time: 21m, exp_samples: [{labels: '{alertname="PausedAfterRestore"}', value: 1}]}

@@ -163,12 +163,15 @@ func (s *Service) ReturnUnusedConsents(ctx context.Context) error {
 		unused, err = pgx.CollectRows(rows, pgx.RowToStructByPos[reviewedConsent])
 		return err
 	})
+	if err != nil {
+		return err // What an unconfirmed commit has read may yet be undone.
+	}
 	var group errgroup.Group
 	group.SetLimit(revokesAtOnce)
 	for _, consent := range unused {
 		group.Go(func() error { return s.giveBack(ctx, consent) })
 	}
-	return errors.Join(err, group.Wait())
+	return group.Wait()
 }
 
 func (s *Service) giveBack(ctx context.Context, consent reviewedConsent) error {

@@ -50,7 +50,7 @@ func consolePages() map[string][]string {
 		"/reconciliation": {"/reconciliation", "/reconciliation?late=true"}, "/reconciliation/:id": {"/reconciliation/rec_aspen_" + day(-10)},
 		// These are downloads, which grow with the period that they hold.
 		"/camt053": {}, "/report": {}, "/statements/:id/file": {},
-		"/callers/:id": {"/callers/mer_1", "/callers/usr_1"}, "/codes": {"/codes"}, "/audit": {"/audit", "/audit?subject=mer_1"}, "/login": {"/login"},
+		"/callers/:id": {"/callers/mer_1", "/callers/usr_1"}, "/codes": {"/codes"}, "/centers": {"/centers"}, "/audit": {"/audit", "/audit?subject=mer_1"}, "/login": {"/login"},
 	}
 }
 

@@ -27,7 +27,7 @@ const (
 // test until it is listed here.
 func whoMay() map[string]string {
 	table := map[string]string{
-		"GET /healthz": open, "GET /readyz": open, "POST /v1/auth/login": open, "POST /v1/bank-webhooks/:institution": open,
+		"GET /healthz": open, "GET /readyz": open, "GET /v1/health/centers": open, "POST /v1/auth/login": open, "POST /v1/bank-webhooks/:institution": open,
 		"GET /openapi.json": open, "GET /openapi.yaml": open, "GET /openapi-3.0.json": open, "GET /openapi-3.0.yaml": open,
 		"GET /pay/style.css": open, "HEAD /pay/style.css": open, "GET /pay/login": open, "POST /pay/login": open, "GET /pay/link-callback": open,
 

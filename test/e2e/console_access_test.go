@@ -33,7 +33,7 @@ func whoMayInConsole() map[string]string {
 	allow("participant", "POST", "/send", "/send/preview")
 	allow(operators+" participant", "POST", "/zone", "/logout")
 	allow(operators, "GET", "/payments", "/refunds", "/transfers", "/payouts", "/movements", "/movements/:id", "/webhooks", "/events/:id",
-		"/endpoints/:id", "/accounts", "/accounts/:id", "/journal", "/journal/:id", "/institutions", "/institutions/:id", "/callers/:id", "/audit")
+		"/endpoints/:id", "/accounts", "/accounts/:id", "/journal", "/journal/:id", "/institutions", "/institutions/:id", "/callers/:id", "/audit", "/centers")
 	allow(operators, "GET", "/repayments", "/review", "/review/:id", "/resolutions", "/resolutions/:id", "/reconciliation", "/reconciliation/:id",
 		"/statements/:id/file", "/report")
 	allow(operators, "GET", callers...)
