@@ -21,10 +21,10 @@ var examples = map[string]string{
 	"admin remove-authenticator":   "usr_…",
 	"admin set-institution":        `first-bank --name "First Bank" --base-url https://api.bank.example --client-secret "$SECRET"`,
 	"admin erase":                  "usr_…",
-	"admin restore status":         "",
+	"admin restore status":         `--database-url "$RESTORED"`,
 	"admin restore declare":        "--since 2027-03-01T02:00:00Z",
 	"admin restore resume":         "first-bank",
-	"admin restore resume-gateway": "",
+	"admin restore resume-gateway": `--database-url "$RESTORED"`,
 	"admin restore give-up":        "po_…",
 	"admin reseal":                 `--encryption-keys "$NEW,$OLD"`,
 }

@@ -19,7 +19,7 @@ func paceGarbageCollector(ctx context.Context) {
 		metrics.Read(live)
 		scanned := max(live[0].Value.Uint64()+live[1].Value.Uint64(), 1)
 		// Setting it stops the world, so it moves in steps.
-		if wanted := 25 * int(min(max(4*garbageBytes/scanned, 1), 20)); wanted != percent { //nolint:gosec // At most 20.
+		if wanted := 25 * int(min(max(4*garbageBytes/scanned, 1), 20)); wanted != percent {
 			percent = wanted
 			debug.SetGCPercent(percent)
 		}

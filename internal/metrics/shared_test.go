@@ -197,7 +197,7 @@ func TestQueuesHoldOnlyWhatIsDue(t *testing.T) {
 	f.insert("consents", `institution_id = 'aspen'`)
 	for link, expires := range map[string]string{"unwarned": ago("-1 day"), "warned": ago("8 minutes")} {
 		f.insert("account_links", `id = '`+link+`'`, `bank_account_id = '`+link+`'`, `payer_id = 'usr'`, `institution_id = 'aspen'`, `status = 'ACTIVE'`,
-			`created_at = `+ago("1 year"), `due_at = `+ago("8 minutes"), `consent_expires_at = `+expires)
+			`sealed_account_number = ''`, `created_at = `+ago("1 year"), `due_at = `+ago("8 minutes"), `consent_expires_at = `+expires)
 	}
 	page := f.scrape()
 	for queue, want := range map[string]struct{ items, minutes float64 }{

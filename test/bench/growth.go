@@ -25,7 +25,7 @@ const fewMovements = 15_000
 
 // measureGrowth has a sandbox of its own, whose banks never hear of these payments.
 func (b *bench) measureGrowth(ctx context.Context) error {
-	return b.options.onSandbox(ctx, func(b *bench) error {
+	return b.onSandbox(ctx, func(b *bench) error {
 		db, err := database.Open(ctx, b.sandbox.DatabaseURL)
 		if err != nil {
 			return err

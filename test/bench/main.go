@@ -62,7 +62,6 @@ func (o options) onSandbox(ctx context.Context, use func(*bench) error) (err err
 }
 
 func (b *bench) runParts(ctx context.Context) error {
-
 	fmt.Printf("%d cores, shared by the load, Tallyline, Temporal and PostgreSQL (fsync on); %s per load\n", runtime.NumCPU(), b.Duration)
 	for _, part := range []struct {
 		name string
