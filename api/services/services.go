@@ -12,8 +12,11 @@ import (
 	"github.com/tallyline/tallyline/internal/auth"
 	"github.com/tallyline/tallyline/internal/backlog"
 	"github.com/tallyline/tallyline/internal/calendar"
+	"github.com/tallyline/tallyline/internal/centers"
+	"github.com/tallyline/tallyline/internal/database"
 	"github.com/tallyline/tallyline/internal/inbox"
 	"github.com/tallyline/tallyline/internal/interbank"
+	"github.com/tallyline/tallyline/internal/metrics"
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/participant"
 	"github.com/tallyline/tallyline/internal/payment"
@@ -55,7 +58,11 @@ type Services struct {
 	Calendar     calendar.Business
 	Endpoints    webhook.Endpoints
 	Backlog      *backlog.Gauge
+	Centers      *centers.Monitor
+	Quorum       *database.Quorum
 	Launcher     *launch.Launcher
+	// Answered is told of each HTTP answer.
+	Answered func(metrics.Answer)
 	// WorkerStarted is nil in a process that has no worker.
 	WorkerStarted func() bool
 	PublicURL     string
