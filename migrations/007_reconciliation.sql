@@ -135,6 +135,8 @@ CREATE TABLE statements (
     matched_until timestamptz,
     matched_lines bigint NOT NULL DEFAULT 0,
     proofs        jsonb NOT NULL DEFAULT '[]',
+    -- The references of its pending lines that no request has. They matter only after a restore.
+    stray_pending text[] NOT NULL DEFAULT '{}',
     -- Whether its loose ends have been judged since it began or ceased to stand.
     reviewed      boolean NOT NULL DEFAULT true
 );

@@ -18,13 +18,15 @@ func (m Movement) Held() bool {
 }
 
 // PausedBy reports whether the movement needs a bank that is paused, or a balance that one may still change.
+// A checkout may have been paid at any bank.
 func (m Movement) PausedBy(paused pause.Set) bool {
-	return paused.Has(m.Institution) || paused.Has(m.Payee.Institution) || (paused.AnyBank() && (m.Kind == Refund || m.Kind == Payout))
+	anyBankMatters := m.Kind == Refund || m.Kind == Payout || (m.Kind == Payment && m.Mandate == "")
+	return paused.Has(m.Institution) || paused.Has(m.Payee.Institution) || (paused.AnyBank() && anyBankMatters)
 }
 
-// quarantine marks a movement that comes to a paused bank, because it may repeat a forgotten request.
+// quarantine marks a movement that is made during a pause, or comes to a paused bank, because it may repeat a forgotten request.
 func quarantine(b *sequencer.Batch, before, after Movement) Movement {
-	if after.Institution != before.Institution && after.PausedBy(pause.Of(b)) {
+	if (before.ID == "" || after.Institution != before.Institution) && after.PausedBy(pause.Of(b)) {
 		after.Quarantined = true
 	}
 	return after

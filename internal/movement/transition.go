@@ -82,7 +82,9 @@ const maxRounds = 4
 // concludeUnexecuted asks again, under a new reference, where a request provably went nowhere. A lost
 // packet should not strand money that we owe. A new claim on a payer is different: it just fails.
 func concludeUnexecuted(rules Rules, m Movement, failure FailureCode, now time.Time) Movement {
-	if failure != NotExecuted || m.Step.NeedsConsent() || m.Round >= maxRounds || !now.Before(m.ExpiresAt) {
+	exhausted := m.Round >= maxRounds || !now.Before(m.ExpiresAt)
+	// After a restore, a forgotten round may have paid it. The next one is held until that is known.
+	if failure != NotExecuted || m.Step.NeedsConsent() || (exhausted && !m.Quarantined) {
 		return rules.Conclude(m, failure, now)
 	}
 	m.Round, m.Waits, m.DueAt = m.Round+1, 0, now

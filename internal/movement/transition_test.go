@@ -9,6 +9,7 @@ import (
 	"github.com/tallyline/tallyline/internal/money"
 	. "github.com/tallyline/tallyline/internal/movement" //nolint:revive // The tables read as prose without the prefix.
 	"github.com/tallyline/tallyline/internal/payment"
+	"github.com/tallyline/tallyline/internal/payout"
 	"github.com/tallyline/tallyline/internal/transfer"
 	"github.com/tallyline/tallyline/test/check"
 )
@@ -189,4 +190,13 @@ func TestConsistentEvidenceConvergesInAnyOrder(t *testing.T) {
 		check.Equal(t, "status", m.Status, want)
 		check.Equal(t, "postings", postings, map[bool]int{true: 1}[want.Final()])
 	})
+}
+
+func TestALapsedRequestAfterARestoreIsHeldNotFailed(t *testing.T) {
+	m := inFlight(func(a *Attempt) { a.Step, a.State = Credit, InDoubt })
+	m.Kind, m.Step, m.Status, m.ExpiresAt, m.Quarantined = Payout, Credit, Unknown, soon, true
+	never := says(FromOperator, Declined, expired, func(e *Evidence) { e.Failure = NotExecuted })
+	change, _, err := Transition(payout.Rules{}, m, never, expired)
+	check.NoError(t, err)
+	check.Equal(t, "held, since a forgotten round may have paid it", change.After.Held(), true)
 }

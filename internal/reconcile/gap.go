@@ -61,6 +61,15 @@ func (s *Service) MatchGapAgain(ctx context.Context, gap Gap) error {
 	return nil
 }
 
+// stillPending selects a reference that the statements of institution $1 after $2 show only as pending, and that we do not know.
+const stillPending = `
+	WITH standing AS (
+		SELECT s.id, s.stray_pending FROM reconciliation_runs r JOIN statements s ON s.id = r.matched_id WHERE r.institution_id = $1 AND r.ends_at > $2)
+	SELECT min(reference) FROM (
+		SELECT unnest(stray_pending) FROM standing
+		EXCEPT SELECT e.reference FROM standing s JOIN loose_ends e ON e.statement_id = s.id WHERE NOT e.pending) stray (reference)
+	WHERE NOT EXISTS (SELECT FROM attempts a WHERE a.institution_id = $1 AND a.reference = stray.reference)`
+
 // GapLacks says what keeps a gap from being reconciled, or returns "". No statement can come until tx ends.
 func GapLacks(ctx context.Context, tx pgx.Tx, gap Gap) (string, error) {
 	if _, err := tx.Exec(ctx, `SELECT FROM reconciliation_settings WHERE institution_id = $1 FOR NO KEY UPDATE`, gap.Institution); err != nil {
@@ -72,11 +81,12 @@ func GapLacks(ctx context.Context, tx pgx.Tx, gap Gap) (string, error) {
 	}
 	var running bool
 	var differences int
+	var pending *string
 	err = tx.QueryRow(ctx, `
 		SELECT EXISTS (`+outdatedRuns+`) OR EXISTS (SELECT FROM reconciliation_runs WHERE institution_id = $1 AND stage IN ('MATCH', 'REVIEW')), (
 			SELECT count(*) FROM review_items
-			WHERE institution_id = $1 AND day IS NOT NULL AND status IN ('MANUAL_REVIEW', 'AWAITING_APPROVAL') AND opened_at >= $2)`,
-		gap.Institution, gap.From).Scan(&running, &differences)
+			WHERE institution_id = $1 AND day IS NOT NULL AND status IN ('MANUAL_REVIEW', 'AWAITING_APPROVAL') AND opened_at >= $2), (`+stillPending+`)`,
+		gap.Institution, gap.From).Scan(&running, &differences, &pending)
 	switch {
 	case !covered.spans(gap.From, gap.Until):
 		return fmt.Sprintf("its statements must cover %s to %s", gap.From.Format(time.RFC3339), gap.Until.Add(time.Second).Format(time.RFC3339)), err
@@ -84,6 +94,8 @@ func GapLacks(ctx context.Context, tx pgx.Tx, gap Gap) (string, error) {
 		return "a statement is still being reconciled", err
 	case differences > 0:
 		return fmt.Sprintf("%d of its differences are open", differences), err
+	case pending != nil:
+		return fmt.Sprintf("its line %q is pending, and may be a forgotten request: it takes a statement that books it, or a corrected one without it", *pending), err
 	}
 	return "", err
 }

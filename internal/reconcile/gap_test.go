@@ -7,6 +7,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/tallyline/tallyline/internal/review"
+	"github.com/tallyline/tallyline/ledger"
 	"github.com/tallyline/tallyline/test/check"
 	"github.com/tallyline/tallyline/test/pgtest"
 )
@@ -43,4 +45,22 @@ func TestAGapNeedsEveryDayAndAMatchedLineIsReadAgain(t *testing.T) {
 	expectLack("")
 	b.reconcile(monday.Add(3))
 	check.Equal(t, "after the day of the match", b.open(), "map[]")
+}
+
+func TestAPendingLineOfNoRequestKeepsAGapOpenUntilItIsBooked(t *testing.T) {
+	b, tuesday := newBooks(t), monday.Add(1)
+	noon := monday.Midnight().Add(12 * time.Hour)
+	lacks := func() (what string) {
+		check.NoError(t, pgx.BeginFunc(t.Context(), b.DB, func(tx pgx.Tx) (err error) {
+			what, err = GapLacks(t.Context(), tx, Gap{testBank, noon, noon.Add(time.Minute)})
+			return err
+		}))
+		return what
+	}
+	b.reconcile(monday, row("FORGOTTEN", monday, won(-500), "pending"))
+	check.Equal(t, lacks(), strings.Contains(lacks(), `"FORGOTTEN" is pending`), true)
+	b.reconcile(tuesday, row("FORGOTTEN", tuesday, won(-500)))
+	check.Equal(t, "once it is booked", lacks(), "1 of its differences are open")
+	b.resolve(review.ResolutionRequest{Action: review.Book, Account: ledger.WriteOffs})
+	check.Equal(t, "once that is resolved", lacks(), "")
 }

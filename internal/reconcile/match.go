@@ -54,7 +54,9 @@ type matching struct {
 	proofs  map[money.Currency]*Proof
 	// strays are lines whose references no request of this day has.
 	strays []entry
-	ruled  map[review.Key]looseEnd
+	// strayPending are the references of pending lines that no request has at all.
+	strayPending []string
+	ruled        map[review.Key]looseEnd
 	// byHand has the day's items that operators have booked, or are about to. A later rule leaves their lines alone.
 	byHand map[review.Key]bool
 }
@@ -201,6 +203,9 @@ func (m *matching) addAboutRequest(e entry, lines int) error {
 // addUnknown gives a line a key that a corrected file gives it too.
 func (m *matching) addUnknown(e entry) (err error) {
 	switch own := m.key(aboutLine, m.run.Day, e.Currency, e.Minor, e.Reference); {
+	case e.Pending && e.Reference != "" && !m.settings.books(e.Class, e.Amount) && len(m.strayPending) < maxLooseEnds:
+		m.strayPending = append(m.strayPending, e.Reference)
+		return nil
 	case e.Pending || e.Minor == 0:
 		return nil
 	case !m.settings.books(e.Class, e.Amount) || m.byHand[own]:

@@ -164,7 +164,8 @@ func (s *Service) matchReceived(ctx context.Context, run Run) error {
 			return err
 		}
 		queries := &pgx.Batch{}
-		queries.Queue(`UPDATE statements SET matched_until = $2, matched_lines = $3, proofs = $4 WHERE id = $1`, st.ID, m.until, m.matched, m.sortedProofs())
+		queries.Queue(`UPDATE statements SET matched_until = $2, matched_lines = $3, proofs = $4, stray_pending = coalesce($5::text[], '{}') WHERE id = $1`,
+			st.ID, m.until, m.matched, m.sortedProofs(), m.strayPending)
 		queries.Queue(`UPDATE statements SET reviewed = false WHERE id IN ($1, $2)`, st.ID, run.matched)
 		queries.Queue(`UPDATE reconciliation_settings SET generation = generation + 1 WHERE institution_id = $1`, run.Institution)
 		queries.Queue(`UPDATE reconciliation_runs SET matched_id = $2, stage = 'REVIEW', verification = NULL, version = version + 1, updated_at = now() WHERE id = $1`, run.ID, st.ID)

@@ -47,6 +47,8 @@ func (l Line) mayBe(m movement.Movement) bool {
 		return false
 	case l.Institution != m.Institution:
 		return l.Flow == flow && m.Mandate == "" && (m.Kind == movement.Payment || m.Kind == movement.Transfer)
+	case !l.Open && l.Merchant == "": // Operators have said that it is no merchant's.
+		return l.Flow == flow
 	}
 	return l.Flow == flow || m.Kind == movement.Payout || m.Kind == movement.Refund || (step == movement.Capture && m.Captured == 0 && l.Flow < flow)
 }

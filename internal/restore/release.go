@@ -26,13 +26,14 @@ const (
 
 // Release decides the held movements whose banks have been resumed, and passes each to changed.
 func Release(ctx context.Context, db *pgxpool.Pool, engine *movement.Engine, changed func(id.Movement)) error {
-	// One from the backup may have gone to any bank since, unless a mandate ties it to its own.
+	// A checkout, or one from the backup, may have gone to any bank since, unless a mandate ties it to its own.
 	rows, _ := db.Query(ctx, `
 		SELECT id, created_at < (SELECT max(noticed_at) FROM restores) FROM movements m
 		WHERE quarantined AND due_at IS NOT NULL
 		  AND NOT EXISTS (SELECT FROM attempts a WHERE (a.movement_id, a.try, a.step, a.round) = (m.id, m.try, m.step, m.round))
 		  AND NOT EXISTS (SELECT FROM restore_pauses p WHERE p.lifted_at IS NULL AND p.scope <> $1 AND (
-			p.scope IN (m.institution_id, m.payee_institution_id) OR m.kind IN ('refund', 'payout') OR (m.created_at < p.noticed_at AND m.mandate_id = '')))
+			p.scope IN (m.institution_id, m.payee_institution_id) OR m.kind IN ('refund', 'payout') OR
+			(m.mandate_id = '' AND (m.kind = 'payment_intent' OR m.created_at < p.noticed_at))))
 		LIMIT $2`, pause.Gateway, releaseBatch)
 	free, err := pgx.CollectRows(rows, pgx.RowToStructByPos[struct {
 		ID         id.Movement

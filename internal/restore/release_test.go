@@ -40,11 +40,13 @@ func TestWhatAHeldMovementBecomes(t *testing.T) {
 		"a line in the other direction":            {debit, fromPause, Line{Institution: "aspen", Flow: -100}, "PROCESSING debit "},
 		"a checkout paid at another bank":          {debit, fromBackup, Line{Institution: "birch", Flow: 100}, "FAILED debit OUTCOME_FORGOTTEN"},
 		"a mandate's debit and another bank":       {mandated, fromPause, Line{Institution: "birch", Flow: 100}, "PROCESSING debit "},
-		"a payout of another balance":              {payout, fromPause, Line{Institution: "aspen", Flow: -250}, "FAILED credit OUTCOME_FORGOTTEN"},
+		"a payout of another balance":              {payout, fromPause, Line{Institution: "aspen", Flow: -250, Merchant: "shop"}, "FAILED credit OUTCOME_FORGOTTEN"},
+		"a payout and a transfer's booked leg":     {payout, fromPause, Line{Institution: "aspen", Flow: -250}, "PROCESSING credit "},
+		"an authorization and such a leg":          {authorized, fromBackup, Line{Institution: "aspen", Flow: 60}, "AUTHORIZED capture "},
 		"a credit that we owe":                     {credit, fromBackup, Line{}, "PROCESSING credit , with time"},
 		"a credit that may have been returned":     {credit, fromBackup, Line{Institution: "birch", Flow: -100}, "FAILED credit OUTCOME_FORGOTTEN"},
 		"an authorization":                         {authorized, fromBackup, Line{Institution: "aspen", Flow: 101}, "AUTHORIZED capture "},
-		"an authorization that was partly claimed": {authorized, fromBackup, Line{Institution: "aspen", Flow: 60}, "PROCESSING void OUTCOME_FORGOTTEN, with time"},
+		"an authorization that was partly claimed": {authorized, fromBackup, Line{Institution: "aspen", Flow: 60, Merchant: "shop"}, "PROCESSING void OUTCOME_FORGOTTEN, with time"},
 	} {
 		c.line.Currency = "KRW"
 		after := released(c.m, c.fromBackup, []Line{c.line}, now)

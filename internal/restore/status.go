@@ -19,6 +19,17 @@ const linesShown = 10
 type Status struct {
 	Pauses    []Pause   `json:"paused"`
 	Movements []Waiting `json:"movements"`
+	// Transactions are decided when the gateway is resumed, whatever became of them in the forgotten time.
+	Transactions []Undecided `json:"interbank_transactions"`
+}
+
+// Undecided is an interbank transaction that the paused gateway has yet to settle or reject.
+type Undecided struct {
+	ID       id.Movement  `json:"id"`
+	UETR     string       `json:"uetr"`
+	Sender   id.Principal `json:"sender_id"`
+	Receiver id.Principal `json:"receiver_id"`
+	money.Amount
 }
 
 // Waiting is a quarantined movement, with the open lines that could be its step in hand.
@@ -48,6 +59,12 @@ func (w *Watch) Read(ctx context.Context, db *pgxpool.Pool) (s Status, err error
 		return err
 	})
 	if err != nil {
+		return s, err
+	}
+	undecided, _ := db.Query(ctx, `
+		SELECT id, uetr, sender_id, receiver_id, amount_minor, currency FROM rtgs_transactions
+		WHERE due_at IS NOT NULL AND status = 'PDNG' AND EXISTS (SELECT FROM restore_pauses WHERE scope = $1 AND lifted_at IS NULL) ORDER BY id`, pause.Gateway)
+	if s.Transactions, err = pgx.CollectRows(undecided, pgx.RowToStructByPos[Undecided]); err != nil {
 		return s, err
 	}
 	lines, err := unmatchedLines(ctx, db)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/tallyline/tallyline/internal/audit"
@@ -21,6 +22,9 @@ const (
 	beatTimeout = 10 * time.Second
 	ourDatabase = `(SELECT oid FROM pg_database WHERE datname = current_database())`
 )
+
+// errRecovering is what the server itself says where it takes no connections during recovery.
+var errRecovering = &pgconn.PgError{Severity: "FATAL", Code: "57P03", Message: "the database is still in recovery"}
 
 // Cause is how a restore showed.
 type Cause string
@@ -57,6 +61,9 @@ func (w *Watch) Guard(ctx context.Context, db *pgxpool.Pool) (_ *pgxpool.Pool, e
 	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
 		if err := prepare(ctx, conn); err != nil {
 			return err
+		}
+		if conn.PgConn().ParameterStatus("in_hot_standby") == "on" { // It would outlive the promotion unchecked.
+			return errors.Join(errRecovering, conn.Close(ctx))
 		}
 		if err := w.check(ctx, conn); err != nil { // Closed, it cannot be used unchecked.
 			return errors.Join(fmt.Errorf("look for a restore: %w", err), conn.Close(ctx))

@@ -67,9 +67,10 @@ func TestNothingIsPaidTwiceAfterARestore(t *testing.T) {
 		FROM movements WHERE id = '%s'`, reference, retried.ID))
 	began := time.Now()
 	s.setPaused(t, false)
-	made = s.all(t, payAgain, refundAgain, s.order(nil), posting("/v1/payouts", object{"currency": "KRW", "amount_minor": 5000}))
-	repeated, refund, fresh, payout := made[0], made[1], made[2], made[3]
-	for _, m := range []client.Movement{unsent, canceled, authorized, checkout, repeated} {
+	made = s.all(t, payAgain, refundAgain, s.order(nil), posting("/v1/payouts", object{"currency": "KRW", "amount_minor": 5000}),
+		s.order(func(o *client.PaymentRequest) { o.AccountLinkID = "" }))
+	repeated, refund, fresh, payout, newCheckout := made[0], made[1], made[2], made[3], made[4]
+	for _, m := range []client.Movement{unsent, canceled, authorized, checkout, repeated, newCheckout} {
 		expectProblem(t, send(t, s.shop, posting(pathOf(m.ID)+"/cancel", nil)), http.StatusConflict, "OUTCOME_UNKNOWN", "id")
 	}
 	expectProblem(t, send(t, s.senders[0].Client, client.Sending(message)), http.StatusServiceUnavailable, "RESTORING", "")
@@ -84,7 +85,7 @@ func TestNothingIsPaidTwiceAfterARestore(t *testing.T) {
 	for _, m := range s.command(t, "status").Movements {
 		possible[m.ID] = m.Lines
 	}
-	check.Equal(t, "movements that wait", len(possible), 9)
+	check.Equal(t, "movements that wait", len(possible), 10)
 	check.Equal(t, "lines that could be the new order's, or the canceled one's", len(possible[fresh.ID])+len(possible[canceled.ID]), 0)
 	stray := s.line(t, "cedar", unclaimed.AmountMinor)
 	expectProblem(t, send(t, s.operators[0], matching(stray, fresh, object{})), http.StatusUnprocessableEntity, "INVALID_FIELD", "items")
@@ -123,6 +124,7 @@ func TestNothingIsPaidTwiceAfterARestore(t *testing.T) {
 	}
 	check.Equal(t, "pauses that are left", len(s.command(t, "resume-gateway").Paused), 0)
 
+	check.Eventually(t, patience, "the new checkout to be released", func() bool { return len(s.command(t, "status").Movements) == 0 })
 	// The schedule now pays what was earned since, and no more.
 	check.Eventually(t, patience, "the next payout", func() bool { return bookingsAt(t, s.Banks(), "merchant")[fresh.AmountMinor] == 1 })
 	check.Equal(t, "a repeat finds the matched payment", call[client.Movement](t, s.shop, payAgain).ID, repeated.ID)
