@@ -24,7 +24,7 @@ func (a *Activities) SendOnce(ctx context.Context, movementID id.Movement, route
 		return Result{}, err
 	}
 	if bank.Shut() {
-		return resultOf(a.Movements.Postpone(ctx, movementID, true))
+		return a.postpone(ctx, movementID, movement.LongDelay)
 	}
 	permit, ok := bank.Reserve(ctx, laneOf(ctx))
 	if !ok {
@@ -36,7 +36,7 @@ func (a *Activities) SendOnce(ctx context.Context, movementID id.Movement, route
 	access, err := a.access(ctx, bank, movementID, route)
 	if err != nil {
 		activity.GetLogger(ctx).Warn("no access to the account", "error", err)
-		return resultOf(a.Movements.Postpone(ctx, movementID, false))
+		return a.postpone(ctx, movementID, movement.ShortDelay)
 	}
 	opened, err := a.Movements.OpenAttempt(ctx, movementID, route, bank.Terms())
 	if opened.Waiver != nil {
@@ -82,7 +82,7 @@ func (a *Activities) CheckBank(ctx context.Context, movementID id.Movement, rout
 	m, err := a.Movements.Read(ctx, movementID)
 	result, err := resultOf(m, err)
 	if (result.Next == movement.NextSend && bank.Shut()) || (result.Next == movement.NextAsk && bank.TooSoonToAsk(m.Attempt())) {
-		return resultOf(a.Movements.Postpone(ctx, movementID, true))
+		return a.postpone(ctx, movementID, movement.LongDelay)
 	}
 	return Result{Busy: true}, err
 }
@@ -126,7 +126,7 @@ func (a *Activities) AskBank(ctx context.Context, movementID id.Movement, route 
 		return Result{}, err
 	}
 	if bank.TooSoonToAsk(m.Attempt()) {
-		return resultOf(a.Movements.Postpone(ctx, movementID, true))
+		return a.postpone(ctx, movementID, movement.LongDelay)
 	}
 	evidence, ok := bank.Ask(ctx, laneOf(ctx), m.Attempt())
 	if !ok {
@@ -140,7 +140,11 @@ func (a *Activities) turnedAway(ctx context.Context, movementID id.Movement) (Re
 	if laneOf(ctx) == provider.FastLane {
 		return Result{Busy: true}, nil
 	}
-	return resultOf(a.Movements.Postpone(ctx, movementID, false))
+	return a.postpone(ctx, movementID, movement.ShortDelay)
+}
+
+func (a *Activities) postpone(ctx context.Context, movementID id.Movement, delay movement.Delay) (Result, error) {
+	return resultOf(a.Movements.Postpone(ctx, movementID, delay))
 }
 
 func laneOf(ctx context.Context) provider.Lane {

@@ -127,9 +127,19 @@ func (e *Engine) OpenAttempt(ctx context.Context, movementID id.Movement, route 
 	return Opening{Movement: m, Permitted: err == nil && attempt.Sender == sender && !attempt.State.Concluded()}, err
 }
 
-// Postpone records that the step has to wait for its bank, unless it has waited too long. A bank that is
-// shut gets the longest wait at once: each wake-up costs Temporal time that the healthy banks need.
-func (e *Engine) Postpone(ctx context.Context, movementID id.Movement, shut bool) (Movement, error) {
+// Delay says how long a postponed step waits.
+type Delay int
+
+const (
+	// ShortDelay is the next of the growing waits.
+	ShortDelay Delay = iota
+	// LongDelay skips the first ones, for a bank that cannot serve the step yet: each wake-up costs Temporal time that
+	// the healthy banks need.
+	LongDelay
+)
+
+// Postpone records that the step has to wait for its bank, unless it has waited too long.
+func (e *Engine) Postpone(ctx context.Context, movementID id.Movement, delay Delay) (Movement, error) {
 	return e.submit(ctx, e.about(movementID, func(b *sequencer.Batch, m Movement) (decision, error) {
 		if stopped, ok := e.stop(b, m, allChecks); ok {
 			return e.advance(b, m, stopped)
@@ -137,7 +147,7 @@ func (e *Engine) Postpone(ctx context.Context, movementID id.Movement, shut bool
 		if next := m.next(b.Now); next != NextSend && next != NextAsk {
 			return decision{Result: m}, nil
 		}
-		if shut {
+		if delay == LongDelay {
 			return e.advance(b, m, m.waitLong(b.Now))
 		}
 		return e.advance(b, m, m.wait(b.Now))
