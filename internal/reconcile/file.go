@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"hash"
 	"io"
@@ -13,21 +12,10 @@ import (
 
 	"github.com/tallyline/tallyline/internal/provider"
 	"github.com/tallyline/tallyline/internal/refusal"
+	"github.com/tallyline/tallyline/internal/statement"
 )
 
 const pieceBytes = 1 << 20
-
-// scratch returns a file that has no name, so that not even a crash leaves a statement behind.
-func scratch() (*os.File, error) {
-	file, err := os.CreateTemp("", "tallyline-")
-	if err != nil {
-		return nil, err
-	}
-	if err := os.Remove(file.Name()); err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return file, nil
-}
 
 // original is a statement file on our own disk. Write fills it.
 type original struct {
@@ -38,7 +26,7 @@ type original struct {
 
 // spool returns what fill writes. The caller closes it.
 func spool(fill func(io.Writer) error) (*original, error) {
-	file, err := scratch()
+	file, err := statement.Scratch()
 	if err != nil {
 		return nil, err
 	}

@@ -38,7 +38,7 @@ type spill struct {
 func (s *spill) add(e entry) (err error) {
 	part := maphash.String(partitionSeed, e.Reference) % partitions
 	if s.files[part] == nil {
-		if s.files[part], err = scratch(); err != nil {
+		if s.files[part], err = statement.Scratch(); err != nil {
 			return err
 		}
 		s.writers[part] = bufio.NewWriterSize(s.files[part], 32<<10)

@@ -1,8 +1,23 @@
 package statement
 
-import "os"
+import (
+	"errors"
+	"os"
+)
 
-// scratchFile is a temporary file that comes into being with its first bytes.
+// Scratch returns a temporary file that has no name, so that not even a crash leaves account data behind.
+func Scratch() (*os.File, error) {
+	file, err := os.CreateTemp("", "tallyline-")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(file.Name()); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+// scratchFile is one that comes into being with its first bytes.
 type scratchFile struct {
 	*os.File
 	size int64
@@ -10,10 +25,9 @@ type scratchFile struct {
 
 func (f *scratchFile) append(data []byte) (err error) {
 	if f.File == nil {
-		if f.File, err = os.CreateTemp("", "tallyline-statement-"); err != nil {
+		if f.File, err = Scratch(); err != nil {
 			return err
 		}
-		_ = os.Remove(f.Name()) // At once, so that a crash leaves no account data behind.
 	}
 	written, err := f.Write(data)
 	f.size += int64(written)
