@@ -7,6 +7,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/tallyline/tallyline/api/web"
 	"github.com/tallyline/tallyline/internal/auth"
 	"github.com/tallyline/tallyline/internal/balance"
 	"github.com/tallyline/tallyline/internal/id"
@@ -46,7 +47,7 @@ func (s *server) balanceRoutes() {
 	route(s, merchant, get("/v1/balance/transactions.csv", "Export balance transactions"),
 		func(ctx context.Context, c call, in *Period) (*huma.StreamResponse, error) {
 			span, err := balance.Between(ctx, s.DB, in.Currency, in.PostedFrom, in.PostedBefore)
-			return s.download(csvType, "balance-transactions.csv", func(ctx context.Context, out io.Writer) error {
+			return s.download(web.CSV, "balance-transactions.csv", func(ctx context.Context, out io.Writer) error {
 				return balance.Export(out, func(request page.Request) (page.List[balance.Line], error) {
 					return balance.Lines(ctx, s.DB, c.caller.ID, span, request)
 				})

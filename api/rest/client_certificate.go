@@ -1,7 +1,6 @@
 package rest
 
 import (
-	"net/http"
 	"slices"
 	"strings"
 
@@ -19,10 +18,7 @@ func RequireClientCertificate(prefixes []string) gin.HandlerFunc {
 		}
 		// This is the path that gin routes by, so no other spelling of it reaches a handler.
 		if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(c.Request.URL.Path, prefix) }) {
-			abort(c, &Problem{
-				Type: "about:blank", Title: http.StatusText(http.StatusForbidden), Status: http.StatusForbidden,
-				Code: refusal.Forbidden, Detail: "this route needs a TLS client certificate",
-			})
+			abort(c, problemOf(&refusal.Error{Code: refusal.Forbidden, Detail: "this route needs a TLS client certificate"}))
 		}
 	}
 }

@@ -10,8 +10,6 @@ import (
 	"github.com/tallyline/tallyline/api/web"
 )
 
-const csvType = web.CSV
-
 // download streams a file. Call it once nothing can be refused any more.
 func (s *server) download(contentType, name string, write func(context.Context, io.Writer) error) *huma.StreamResponse {
 	return &huma.StreamResponse{Body: func(out huma.Context) { web.Download(humagin.Unwrap(out), s.Log, contentType, name, write) }}

@@ -93,14 +93,18 @@ func fieldOf(invalid *huma.ErrorDetail) string {
 	return cmp.Or(field, location)
 }
 
+func problemOf(refused *refusal.Error) *Problem {
+	status := services.StatusOf(refused.Code)
+	return &Problem{
+		Type: "about:blank", Title: http.StatusText(status), Status: status,
+		Code: refused.Code, Detail: refused.Error(), Field: refused.Field, retryAfter: refused.RetryAfter,
+	}
+}
+
 // problemFor is the one place where errors become responses.
 func (s *server) problemFor(ctx context.Context, err error) huma.StatusError {
 	if refused, ok := errors.AsType[*refusal.Error](err); ok {
-		status := services.StatusOf(refused.Code)
-		return &Problem{
-			Type: "about:blank", Title: http.StatusText(status), Status: status,
-			Code: refused.Code, Detail: refused.Error(), Field: refused.Field, retryAfter: refused.RetryAfter,
-		}
+		return problemOf(refused)
 	}
 	if errors.Is(err, sequencer.ErrNoAnswer) || database.Transient(err) || ctx.Err() != nil {
 		s.Log.WarnContext(ctx, "request got no answer from the database", "error", err)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/tallyline/tallyline/api/web"
 	"github.com/tallyline/tallyline/internal/auth"
 	"github.com/tallyline/tallyline/internal/calendar"
 	"github.com/tallyline/tallyline/internal/id"
@@ -81,7 +82,7 @@ type reportOn struct {
 func (s *server) reportRoutes() {
 	export := func(ctx context.Context, name, period string, write func(report.Books, context.Context, io.Writer) error) (*huma.StreamResponse, error) {
 		books, err := report.Open(ctx, s.Calendar, period)
-		return s.download(csvType, name+"-"+cmp.Or(period, string(books.LastDay))+".csv", func(ctx context.Context, out io.Writer) error {
+		return s.download(web.CSV, name+"-"+cmp.Or(period, string(books.LastDay))+".csv", func(ctx context.Context, out io.Writer) error {
 			return write(books, ctx, out)
 		}), err
 	}

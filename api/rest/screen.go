@@ -15,6 +15,7 @@ import (
 	"github.com/gin-gonic/gin"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/tallyline/tallyline/api/services"
 	"github.com/tallyline/tallyline/internal/refusal"
 )
 
@@ -57,7 +58,7 @@ func screenBody(c *gin.Context, isJSON bool) error {
 		return refusal.New(refusal.BodyTooLarge, "body", "may have %d bytes at most", maxBodyBytes)
 	}
 	if err != nil {
-		return refusal.New(refusal.MalformedRequest, "body", "did not arrive whole and in time")
+		return services.ErrCutOff
 	}
 	if isJSON {
 		// Windows editors put a byte order mark before JSON, and RFC 8259 lets a reader ignore it.

@@ -79,7 +79,7 @@ func Lines(ctx context.Context, db *pgxpool.Pool, merchant id.Principal, span Sp
 	if request.Cursor != "" {
 		var at ledger.Seq
 		if _, err := fmt.Sscanf(request.Cursor, "bt_%d_%d", &at, &line); err != nil || at >= seq {
-			return page.List[Line]{}, refusal.Invalid("cursor", "must be the next_cursor of an earlier page of this list")
+			return page.List[Line]{}, page.ErrCursor
 		}
 		seq = at
 	}

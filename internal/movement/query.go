@@ -71,7 +71,7 @@ func List[View any](ctx context.Context, e *Engine, owner id.Principal, kind Kin
 	if request.Cursor != "" {
 		last, err := e.Get(ctx, owner, kind, id.Movement(request.Cursor))
 		if refusal.Is(err, refusal.NotFound) {
-			err = refusal.Invalid("cursor", "must be the next_cursor of an earlier page of this list")
+			err = page.ErrCursor
 		}
 		if err != nil {
 			return page.List[View]{}, err

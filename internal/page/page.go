@@ -7,6 +7,9 @@ import (
 	"github.com/tallyline/tallyline/internal/refusal"
 )
 
+// ErrCursor refuses a cursor that its list did not give out.
+var ErrCursor = refusal.Invalid("cursor", "must be the next_cursor of an earlier page of this list")
+
 // Request asks for Limit items after the one that Cursor names.
 type Request struct {
 	Cursor string `query:"cursor" maxLength:"512" doc:"The next_cursor of the page before."`
@@ -20,7 +23,7 @@ func (r Request) Position(start int64) (int64, error) {
 	}
 	position, err := strconv.ParseInt(r.Cursor, 10, 64)
 	if err != nil {
-		return 0, refusal.Invalid("cursor", "must be the next_cursor of an earlier page of this list")
+		return 0, ErrCursor
 	}
 	return position, nil
 }

@@ -163,7 +163,7 @@ type RunFilter struct {
 func (s *Service) List(ctx context.Context, filter RunFilter, request page.Request) (page.List[Reconciliation], error) {
 	day, institution, _ := strings.Cut(cmp.Or(request.Cursor, "2999-12-31"), ".")
 	if !calendar.Day(day).Valid() {
-		return page.List[Reconciliation]{}, refusal.Invalid("cursor", "must be the next_cursor of an earlier page of this list")
+		return page.List[Reconciliation]{}, page.ErrCursor
 	}
 	rows, _ := s.DB.Query(ctx, selectRuns+`
 		WHERE (day, institution_id) < ($1, $2) AND $3 IN ('', institution_id)
