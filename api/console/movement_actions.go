@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/tallyline/tallyline/api/services"
 	"github.com/tallyline/tallyline/internal/audit"
 	"github.com/tallyline/tallyline/internal/money"
 	"github.com/tallyline/tallyline/internal/movement"
@@ -15,17 +14,6 @@ import (
 
 // keyPrefix keeps our idempotency keys apart from the merchant's own.
 const keyPrefix = "console "
-
-// await gives drive a moment to bring a movement to its outcome, so that the next page can show that.
-func (s *console) await(v *visit, m movement.Movement, drive func(context.Context) bool) {
-	ctx, cancel := context.WithTimeout(v.Ctx, services.AnswerWithin)
-	defer cancel()
-	s.Movements.Await(ctx, m, func() bool { return drive(ctx) })
-}
-
-func (s *console) nudging(m movement.Movement) func(context.Context) bool {
-	return func(ctx context.Context) bool { return s.Launcher.Nudge(ctx, m.ID) }
-}
 
 type refundPage struct {
 	movement.Movement
@@ -77,7 +65,7 @@ func (s *console) refund(v *visit, m movement.Movement) error {
 	if err != nil {
 		return err
 	}
-	s.await(v, made, func(ctx context.Context) bool { return replayed || s.Launcher.Start(ctx, made) })
+	s.Await(v.Ctx, made, func(ctx context.Context) bool { return replayed || s.Launcher.Start(ctx, made) })
 	return v.finish(href(m.ID), refunded)
 }
 
@@ -97,7 +85,7 @@ func (s *console) capture(v *visit, m movement.Movement) error {
 	if err != nil {
 		return err
 	}
-	s.await(v, after, s.nudging(after))
+	s.Await(v.Ctx, after, s.Nudging(after))
 	return v.finish(href(m.ID), captured)
 }
 
@@ -117,7 +105,7 @@ func (s *console) cancel(v *visit, m movement.Movement) error {
 	if err := audited(s, v, audit.Action(words(m.Kind)+".cancel"), m.ID, err); err != nil {
 		return err
 	}
-	s.await(v, after, s.nudging(after))
+	s.Await(v.Ctx, after, s.Nudging(after))
 	return v.finish(href(m.ID), canceled)
 }
 
@@ -132,6 +120,6 @@ func (s *console) askBank(v *visit, m movement.Movement) error {
 	if err := audited(s, v, audit.Action(words(m.Kind)+".check_with_bank"), m.ID, s.Launcher.Wake(v.Ctx, m)); err != nil {
 		return err
 	}
-	s.await(v, m, func(context.Context) bool { return true })
+	s.Await(v.Ctx, m, func(context.Context) bool { return true })
 	return v.finish(href(m.ID), checked)
 }

@@ -2,7 +2,6 @@ package pages
 
 import (
 	"cmp"
-	"context"
 	"net/http"
 	"net/url"
 	"slices"
@@ -10,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tallyline/tallyline/api/services"
 	"github.com/tallyline/tallyline/internal/accountlink"
 	"github.com/tallyline/tallyline/internal/approval"
 	"github.com/tallyline/tallyline/internal/id"
@@ -119,9 +117,7 @@ func (s *site) decline(v *visit) error {
 // afterDecision waits a moment for the outcome. A second click finds the version changed, and sees the same.
 func (s *site) afterDecision(v *visit, m movement.Movement, err error) error {
 	if err == nil {
-		ctx, cancel := context.WithTimeout(v.Ctx, services.AnswerWithin)
-		defer cancel()
-		s.Movements.Await(ctx, m, func() bool { return s.Launcher.Nudge(ctx, m.ID) })
+		s.Await(v.Ctx, m, s.Nudging(m))
 	} else if !refusal.Is(err, refusal.WrongStatus) {
 		s.Note(v.Visit, err)
 		return s.renderCheckout(v, s.explain(v, err))

@@ -69,7 +69,7 @@ func (s *server) moneyRoutes() {
 			if err != nil {
 				return nil, err
 			}
-			return await(ctx, s, c, m, replayed, payment.View, s.nudging(m)), nil
+			return await(ctx, s, c, m, replayed, payment.View, s.Nudging(m)), nil
 		})
 
 	route(s, auth.Only(auth.Payer), post("/v1/payee-checks", "Check a payee"),

@@ -87,13 +87,9 @@ func serve[Filter listing, Request, View any](s *server, r resource[Request, Vie
 			if err != nil {
 				return nil, err
 			}
-			return await(ctx, s, c, m, false, r.view, s.nudging(m)), nil
+			return await(ctx, s, c, m, false, r.view, s.Nudging(m)), nil
 		})
 	}
-}
-
-func (s *server) nudging(m movement.Movement) func(context.Context) bool {
-	return func(ctx context.Context) bool { return s.Launcher.Nudge(ctx, m.ID) }
 }
 
 // await has drive run a movement that was just recorded or changed, and waits a moment for its outcome.
