@@ -155,14 +155,18 @@ func (w writer) entryDetails(e Entry) {
 			w.agent("InstdAgt", e.CreditorAgent)
 		})
 	}
-	if len(e.Remittance) > 0 {
+	w.remittance(e.Remittance)
+	w.text("RtrInf/Rsn/Cd", e.ReturnReason, 4)
+}
+
+func (w writer) remittance(lines []string) {
+	if len(lines) > 0 {
 		w.in("RmtInf", func() {
-			for _, line := range e.Remittance {
+			for _, line := range lines {
 				w.text("Ustrd", line, nameRunes)
 			}
 		})
 	}
-	w.text("RtrInf/Rsn/Cd", e.ReturnReason, 4)
 }
 
 func (w writer) party(role string, p Party) {

@@ -19,7 +19,6 @@ type Transfer struct {
 
 // Write writes a pacs.008. The same transfer gives the same content at any time, so a repeat is a resend.
 func (t Transfer) Write(out io.Writer, at time.Time) error {
-	const maxNameRunes, maxAccountRunes = 140, 34
 	return write(out, "pacs.008.001.08", "FIToFICstmrCdtTrf", func(w writer) {
 		w.in("GrpHdr", func() {
 			w.id("MsgId", t.Message)
@@ -28,8 +27,8 @@ func (t Transfer) Write(out io.Writer, at time.Time) error {
 			w.id("SttlmInf/SttlmMtd", "CLRG")
 		})
 		party := func(role string, p Party) {
-			w.in(role, func() { w.text("Nm", p.Name, maxNameRunes) })
-			w.text(role+"Acct/Id/Othr/Id", p.Account, maxAccountRunes)
+			w.in(role, func() { w.text("Nm", p.Name, nameRunes) })
+			w.text(role+"Acct/Id/Othr/Id", p.Account, accountRunes)
 		}
 		w.in("CdtTrfTxInf", func() {
 			w.in("PmtId", func() {
@@ -42,13 +41,7 @@ func (t Transfer) Write(out io.Writer, at time.Time) error {
 			w.agent("DbtrAgt", t.DebtorAgent)
 			w.agent("CdtrAgt", t.CreditorAgent)
 			party("Cdtr", t.Creditor)
-			if len(t.Remittance) > 0 {
-				w.in("RmtInf", func() {
-					for _, line := range t.Remittance {
-						w.text("Ustrd", line, maxNameRunes)
-					}
-				})
-			}
+			w.remittance(t.Remittance)
 		})
 	})
 }

@@ -8,6 +8,9 @@ import (
 	"github.com/tallyline/tallyline/internal/id"
 )
 
+// isLate matches a run r whose whole statement is overdue.
+const isLate = `late_at < now() AND NOT EXISTS (SELECT FROM statements WHERE id = r.matched_id AND matched_until >= r.ends_at)`
+
 // FirstDayInTime returns the first business day whose deadline has not passed. It needs no run, so it
 // holds also while nothing opens the days.
 func (s ReconciliationSettings) FirstDayInTime(now time.Time) calendar.Day {
@@ -19,8 +22,7 @@ func (s *Service) Standing(ctx context.Context, institution id.Institution) (lat
 	latest := Run{Institution: institution}
 	err = s.DB.QueryRow(ctx, `
 		SELECT (SELECT count(*) FROM reconciliation_runs r
-		        WHERE institution_id = $1 AND day > current_date - $2::integer AND late_at < now()
-		          AND NOT EXISTS (SELECT FROM statements WHERE id = r.matched_id AND matched_until >= r.ends_at)),
+		        WHERE institution_id = $1 AND day > current_date - $2::integer AND `+isLate+`),
 		       coalesce(proven.day, current_date), proven.proofs
 		FROM (SELECT) one LEFT JOIN (
 			SELECT day, (SELECT proofs FROM statements WHERE id = r.matched_id) FROM reconciliation_runs r

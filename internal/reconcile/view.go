@@ -167,7 +167,7 @@ func (s *Service) List(ctx context.Context, filter RunFilter, request page.Reque
 	}
 	rows, _ := s.DB.Query(ctx, selectRuns+`
 		WHERE (day, institution_id) < ($1, $2) AND $3 IN ('', institution_id)
-		  AND (NOT $4 OR (late_at < now() AND NOT EXISTS (SELECT FROM statements WHERE id = r.matched_id AND matched_until >= r.ends_at)))
+		  AND (NOT $4 OR (`+isLate+`))
 		ORDER BY day DESC, institution_id DESC LIMIT $5`, calendar.Day(day), institution, filter.Institution, filter.Late, request.Limit+1)
 	runs, err := pgx.CollectRows(rows, runColumns.Scan)
 	list := page.Of(runs, request.Limit, func(run Run) (r Reconciliation) {
