@@ -21,7 +21,7 @@ type chore struct {
 }
 
 func (w *Worker) chores() []chore {
-	links, summaries := w.Activities.Links, digest.Digest{DB: w.Directory.DB}
+	links, summaries := w.Activities.Links, digest.Digest{DB: w.DB}
 	return []chore{
 		{"apply banks' webhooks", 100 * time.Millisecond, func(ctx context.Context) error {
 			return w.Inbox.ApplyDue(ctx, func(changed id.Movement) { w.Launcher.Nudge(ctx, changed) })
@@ -30,7 +30,7 @@ func (w *Worker) chores() []chore {
 		{"return unused consents", time.Second, links.ReturnUnusedConsents},
 		{"make scheduled payouts", time.Second, w.Payouts.MakeScheduled}, // The sweeper starts their workflows.
 		{"finish taking messages in", 2 * time.Second, func(ctx context.Context) error {
-			if paused, err := pauses.Read(ctx, summaries.DB); err != nil || paused.Has(pauses.Gateway) {
+			if paused, err := pauses.Read(ctx, w.DB); err != nil || paused.Has(pauses.Gateway) {
 				return err
 			}
 			return w.Activities.Interbank.ResumeUnfinished(ctx)
@@ -41,12 +41,12 @@ func (w *Worker) chores() []chore {
 		{"review settled doubts", 2 * time.Second, w.Activities.Reconciler.ReviewSettledDoubts},
 		{"forget delivered warnings", time.Minute, summaries.ForgetHeardWarnings},
 		{"follow the writer", time.Second, summaries.Follow},
-		{"report the banks' vitals", time.Second, func(ctx context.Context) error { return w.Activities.Sends.Report(ctx, summaries.DB) }},
+		{"report the banks' vitals", time.Second, func(ctx context.Context) error { return w.Activities.Sends.Report(ctx, w.DB) }},
 		{"reconcile after a restore", time.Second, func(ctx context.Context) error { return restore.Reconcile(ctx, w.Activities.Reconciler) }},
 		{"release movements after a restore", time.Second, func(ctx context.Context) error {
-			return restore.Release(ctx, summaries.DB, w.Activities.Movements, func(changed id.Movement) { w.Launcher.Nudge(ctx, changed) })
+			return restore.Release(ctx, w.DB, w.Activities.Movements, func(changed id.Movement) { w.Launcher.Nudge(ctx, changed) })
 		}},
-		{"remove old rows", time.Minute, func(ctx context.Context) error { return w.Retention.Apply(ctx, summaries.DB) }},
+		{"remove old rows", time.Minute, func(ctx context.Context) error { return w.Retention.Apply(ctx, w.DB) }},
 	}
 }
 

@@ -9,12 +9,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgxpool"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/tallyline/tallyline/activities"
-	"github.com/tallyline/tallyline/internal/auth"
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/inbox"
 	"github.com/tallyline/tallyline/internal/movement"
@@ -44,7 +44,7 @@ type Worker struct {
 	Inbox      inbox.Inbox
 	Payouts    payout.Service
 	Reviews    *review.Service
-	Directory  *auth.Directory
+	DB         *pgxpool.Pool
 	Retention  retention.Periods
 	Log        *slog.Logger
 

@@ -53,7 +53,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		return err
 	}
 	work := &worker.Worker{
-		Client: temporal, Launcher: all.Launcher, Directory: all.Directory, Payouts: all.Payouts, Inbox: all.Inbox, Reviews: all.Reviews, Retention: c.Periods, Log: log,
+		Client: temporal, Launcher: all.Launcher, DB: db, Payouts: all.Payouts, Inbox: all.Inbox, Reviews: all.Reviews, Retention: c.Periods, Log: log,
 		Activities: &activities.Activities{Movements: all.Movements, Banks: all.Banks, Links: all.Links, Keys: keys, Interbank: all.Interbank, Reconciler: all.Reconciler},
 	}
 	if c.Role != "api" {
