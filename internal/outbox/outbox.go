@@ -1,4 +1,4 @@
-// Package outbox stores each event in the commit of the change that it reports, numbered without gaps.
+// Package outbox stores each event in the commit of the change that it reports. Only a restore skips numbers.
 package outbox
 
 import (
