@@ -6,15 +6,10 @@ import (
 
 	"go.temporal.io/sdk/activity"
 
-	"github.com/tallyline/tallyline/internal/accountlink"
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/provider"
-	"github.com/tallyline/tallyline/internal/secret"
 )
-
-// AccessTimeout bounds the wait for a token. A refresh that takes longer goes on, for the next try.
-const AccessTimeout = 3 * time.Second
 
 // SendOnce opens the attempt and sends it. The two are one activity, so that the permission to send
 // never enters a history that a reset could replay.
@@ -24,7 +19,7 @@ func (a *Activities) SendOnce(ctx context.Context, movementID id.Movement, route
 		return Result{}, err
 	}
 	if bank.Shut() {
-		return resultOf(a.Movements.Postpone(ctx, movementID, true))
+		return a.postpone(ctx, movementID, movement.LongDelay)
 	}
 	permit, ok := bank.Reserve(ctx, laneOf(ctx))
 	if !ok {
@@ -36,7 +31,7 @@ func (a *Activities) SendOnce(ctx context.Context, movementID id.Movement, route
 	access, err := a.access(ctx, bank, movementID, route)
 	if err != nil {
 		activity.GetLogger(ctx).Warn("no access to the account", "error", err)
-		return resultOf(a.Movements.Postpone(ctx, movementID, false))
+		return a.postpone(ctx, movementID, movement.ShortDelay)
 	}
 	opened, err := a.Movements.OpenAttempt(ctx, movementID, route, bank.Terms())
 	if opened.Waiver != nil {
@@ -58,21 +53,6 @@ func (a *Activities) SendOnce(ctx context.Context, movementID id.Movement, route
 	return a.observed(ctx, m, evidence)
 }
 
-// noteConsent is brief, so that a slow database cannot cost us the bank's answer.
-func (a *Activities) noteConsent(ctx context.Context, access accountlink.Access, evidence movement.Evidence) {
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	var err error
-	if evidence.Outcome == movement.TokenRejected {
-		err = a.Links.Rejected(ctx, access)
-	} else if evidence.Failure == movement.LinkReauthRequired {
-		err = a.Links.Lapsed(ctx, access)
-	}
-	if err != nil {
-		activity.GetLogger(ctx).Warn("cannot record what the bank said of the consent", "error", err)
-	}
-}
-
 // CheckBank spares a movement that has waited a trip through the queue of a bank that cannot serve it yet.
 func (a *Activities) CheckBank(ctx context.Context, movementID id.Movement, route movement.Route) (Result, error) {
 	bank, err := a.Banks.Bank(ctx, route.Institution)
@@ -82,30 +62,9 @@ func (a *Activities) CheckBank(ctx context.Context, movementID id.Movement, rout
 	m, err := a.Movements.Read(ctx, movementID)
 	result, err := resultOf(m, err)
 	if (result.Next == movement.NextSend && bank.Shut()) || (result.Next == movement.NextAsk && bank.TooSoonToAsk(m.Attempt())) {
-		return resultOf(a.Movements.Postpone(ctx, movementID, true))
+		return a.postpone(ctx, movementID, movement.LongDelay)
 	}
 	return Result{Busy: true}, err
-}
-
-// access returns what the bank needs to know of the account that a step is about.
-func (a *Activities) access(ctx context.Context, bank *provider.Bank, movementID id.Movement, route movement.Route) (access accountlink.Access, err error) {
-	ctx, cancel := context.WithTimeout(ctx, AccessTimeout)
-	defer cancel()
-	if err := bank.Prepare(ctx); err != nil {
-		return access, err
-	}
-	switch route.Step {
-	case movement.Debit, movement.Authorize:
-		return a.Links.Access(ctx, route.Link)
-	case movement.Return:
-		access.AccountNumber, err = a.Links.AccountNumber(ctx, route.Link)
-	case movement.Credit:
-		var sealed secret.Sealed
-		if sealed, err = a.Movements.SealedPayee(ctx, movementID); err == nil {
-			access.AccountNumber, err = a.Keys.Open(sealed, string(movementID))
-		}
-	}
-	return access, err
 }
 
 func authorizationOf(m movement.Movement) movement.Reference {
@@ -126,7 +85,7 @@ func (a *Activities) AskBank(ctx context.Context, movementID id.Movement, route 
 		return Result{}, err
 	}
 	if bank.TooSoonToAsk(m.Attempt()) {
-		return resultOf(a.Movements.Postpone(ctx, movementID, true))
+		return a.postpone(ctx, movementID, movement.LongDelay)
 	}
 	evidence, ok := bank.Ask(ctx, laneOf(ctx), m.Attempt())
 	if !ok {
@@ -140,7 +99,11 @@ func (a *Activities) turnedAway(ctx context.Context, movementID id.Movement) (Re
 	if laneOf(ctx) == provider.FastLane {
 		return Result{Busy: true}, nil
 	}
-	return resultOf(a.Movements.Postpone(ctx, movementID, false))
+	return a.postpone(ctx, movementID, movement.ShortDelay)
+}
+
+func (a *Activities) postpone(ctx context.Context, movementID id.Movement, delay movement.Delay) (Result, error) {
+	return resultOf(a.Movements.Postpone(ctx, movementID, delay))
 }
 
 func laneOf(ctx context.Context) provider.Lane {

@@ -7,12 +7,12 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/tallyline/tallyline/api/web"
 	"github.com/tallyline/tallyline/internal/auth"
 	"github.com/tallyline/tallyline/internal/balance"
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/money"
 	"github.com/tallyline/tallyline/internal/page"
-	"github.com/tallyline/tallyline/internal/terms"
 )
 
 // Period is exported so that huma can fill it in where it is embedded.
@@ -46,7 +46,7 @@ func (s *server) balanceRoutes() {
 	route(s, merchant, get("/v1/balance/transactions.csv", "Export balance transactions"),
 		func(ctx context.Context, c call, in *Period) (*huma.StreamResponse, error) {
 			span, err := balance.Between(ctx, s.DB, in.Currency, in.PostedFrom, in.PostedBefore)
-			return s.download(csvType, "balance-transactions.csv", func(ctx context.Context, out io.Writer) error {
+			return s.download(web.CSV, "balance-transactions.csv", func(ctx context.Context, out io.Writer) error {
 				return balance.Export(out, func(request page.Request) (page.List[balance.Line], error) {
 					return balance.Lines(ctx, s.DB, c.caller.ID, span, request)
 				})
@@ -57,27 +57,4 @@ func (s *server) balanceRoutes() {
 		func(ctx context.Context, c call, in *pageOf[id.Movement]) (*reply[page.List[balance.Line]], error) {
 			return answer(s.Payouts.Items(ctx, c.caller.ID, in.ID, in.Request))
 		})
-}
-
-func (s *server) termsRoutes() {
-	list := func(ctx context.Context, merchant id.Principal) (*reply[page.List[terms.Terms]], error) {
-		all, err := s.Payouts.Terms.List(ctx, merchant)
-		return answer(page.All(all), err)
-	}
-	route(s, auth.Only(auth.Merchant), get("/v1/terms", "List your terms"), func(ctx context.Context, c call, _ *none) (*reply[page.List[terms.Terms]], error) {
-		return list(ctx, c.caller.ID)
-	})
-
-	route(s, auth.Operators(auth.RoleViewer), get("/v1/merchants/{id}/terms", "List a merchant's terms"),
-		func(ctx context.Context, c call, in *one[id.Principal]) (*reply[page.List[terms.Terms]], error) {
-			if _, err := s.reach(ctx, c, auth.Merchant, in.ID); err != nil {
-				return nil, err
-			}
-			return list(ctx, in.ID)
-		})
-
-	route(s, auth.Operators(auth.RoleOperator), post("/v1/merchants/{id}/terms", "Amend a merchant's terms"),
-		onCaller(s, auth.Merchant, func(ctx context.Context, c call, merchant auth.Principal, in terms.Amendment) (terms.Terms, error) {
-			return s.Payouts.Terms.Amend(ctx, c.actor, merchant.ID, in)
-		}))
 }
