@@ -20,7 +20,7 @@ type WorkingSet interface {
 	Write(*pgx.Batch)
 }
 
-// EventSeq is a position in the outbox. The first event is 1, and there are no gaps.
+// EventSeq is a position in the outbox. The first event is 1, and only a restore leaves a gap.
 type EventSeq int64
 
 // Batch is what the commands of one commit share.

@@ -11,6 +11,7 @@ import (
 	"github.com/tallyline/tallyline/internal/money"
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/page"
+	"github.com/tallyline/tallyline/internal/pause"
 	"github.com/tallyline/tallyline/internal/provider"
 	"github.com/tallyline/tallyline/internal/reconcile"
 	"github.com/tallyline/tallyline/internal/review"
@@ -24,6 +25,7 @@ const lateAfter = time.Minute
 type overview struct {
 	Now          time.Time
 	TemporalDown bool
+	Restoring    pause.Set
 	// Astray are the centres that neither write nor follow the writer.
 	Astray []centers.Name
 	queue
@@ -89,7 +91,7 @@ func sumByCurrency[Item any](items []Item, amountOf func(Item) money.Amount) (su
 
 // Calm reports whether nothing needs a person.
 func (o overview) Calm() bool {
-	return !o.TemporalDown && len(o.Doubts)+len(o.Groups)+len(o.Proposals)+len(o.Runs)+len(o.DeadEnds)+len(o.Astray) == 0 && !o.Late() &&
+	return !o.TemporalDown && len(o.Restoring) == 0 && len(o.Doubts)+len(o.Groups)+len(o.Proposals)+len(o.Runs)+len(o.DeadEnds)+len(o.Astray) == 0 && !o.Late() &&
 		o.Balanced() && (o.Verification == nil || o.Verification.Fault == "") &&
 		!slices.ContainsFunc(o.Banks, func(b bankHealth) bool { return b.Status == provider.Delayed })
 }
@@ -128,6 +130,9 @@ func (s *console) addTotals(v *visit, o *overview) (err error) {
 		if len(counts) > 0 || kind != movement.Repayment {
 			o.Counts = append(o.Counts, kindCounts{movementLists[kind], counts})
 		}
+	}
+	if o.Restoring, err = pause.Read(v.Ctx, s.DB); err != nil {
+		return err
 	}
 	o.Banks, err = s.health(v)
 	return err

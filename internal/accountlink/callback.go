@@ -76,7 +76,7 @@ func (s *Service) Complete(ctx context.Context, browser audit.Actor, callback Ca
 		status = SessionFailed
 	}
 	_, err = s.DB.Exec(ctx, `UPDATE link_sessions SET status = $2, link_ids = coalesce($3::text[], '{}') WHERE id = $1`, session.ID, status, links)
-	if err := cmp.Or(err, audit.Record(ctx, s.DB, browser, "link.callback", session.ID, outcome)); err != nil {
+	if err := cmp.Or(err, audit.Record(ctx, s.DB, browser, "link.callback", session.Payer, outcome)); err != nil {
 		return "", err
 	}
 	switch {

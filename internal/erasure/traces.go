@@ -12,7 +12,6 @@ import (
 const (
 	ownLinks     = `SELECT id::text FROM account_links WHERE payer_id = $1`
 	ownTransfers = `SELECT id::text FROM movements WHERE owner_id = $1 AND kind = 'transfer'`
-	ownSessions  = `SELECT id::text FROM link_sessions WHERE payer_id = $1`
 	ownObjects   = `ARRAY(SELECT $1::text UNION ALL ` + ownLinks + ` UNION ALL ` + ownTransfers + `)`
 )
 
@@ -27,9 +26,9 @@ var traces = []string{
 	`UPDATE movements SET metadata = NULL, payee_masked_number = '', payee_fingerprint = '', sealed_payee_number = NULL
 	 WHERE owner_id = $1 AND kind = 'transfer'`,
 
-	// Someone who is not logged in is known by the username that they tried, or by their link session.
+	// Someone who is not logged in is the subject of the login or the link that they tried.
 	`UPDATE audit_log SET address = '' WHERE actor_id = $1 AND address <> '' AND actor_id LIKE 'usr\_%'`,
-	`UPDATE audit_log SET address = '' WHERE subject = ANY(ARRAY(SELECT $1::text UNION ALL ` + ownSessions + `)) AND actor_id = ''`,
+	`UPDATE audit_log SET address = '' WHERE subject = $1 AND actor_id = ''`,
 	`DELETE FROM link_sessions WHERE payer_id = $1`,
 
 	// The digest knows which events are about an object, up to where it has read.

@@ -27,7 +27,7 @@ var (
 
 	restorePauses = gauge("tallyline_restore_pauses", "How many banks, and the gateway, are still paused after a restore.")
 	breakerOpen   = gauge("tallyline_bank_breaker_open", "Whether any worker's breaker for a bank is open, outside a pause.", "institution")
-	paused        = gauge("tallyline_bank_paused", "Whether sends to a bank are paused, by an operator or a maintenance window.", "institution")
+	paused        = gauge("tallyline_bank_paused", "Whether sends to a bank are paused, by an operator, a maintenance window or a restore.", "institution")
 )
 
 func (s *Shared) readMovements(ctx context.Context, to samples) error {
@@ -80,7 +80,7 @@ func (s *Shared) readBanks(ctx context.Context, to samples) error {
 	}
 	to.add(restorePauses, float64(len(restoring)))
 	for _, bank := range banks {
-		to.add(breakerOpen, oneIf(bank.Status == provider.Delayed && !restoring.Has(bank.ID)), string(bank.ID))
+		to.add(breakerOpen, oneIf(bank.Status == provider.Delayed), string(bank.ID))
 		to.add(paused, oneIf(bank.Status == provider.InMaintenance), string(bank.ID))
 	}
 	return nil

@@ -42,14 +42,14 @@ func (l Listings) Get(institution id.Institution) Listing {
 // List returns every institution.
 func (r *Registry) List(ctx context.Context) (Listings, error) {
 	rows, _ := r.db.Query(ctx, `
-		SELECT id, name, capabilities, settings, delayed_until > now() OR EXISTS (SELECT FROM restore_pauses WHERE scope = id AND lifted_at IS NULL)
+		SELECT id, name, capabilities, settings, delayed_until > now(), EXISTS (SELECT FROM restore_pauses WHERE scope = id AND lifted_at IS NULL)
 		FROM institutions ORDER BY name`)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (Listing, error) {
 		listing := Listing{Status: Available}
 		var settings Settings
-		var delayed bool
-		err := row.Scan(&listing.ID, &listing.Name, &listing.Capabilities, &settings, &delayed)
-		if settings.closedAt()(time.Now()) {
+		var delayed, restoring bool
+		err := row.Scan(&listing.ID, &listing.Name, &listing.Capabilities, &settings, &delayed, &restoring)
+		if restoring || settings.closedAt()(time.Now()) {
 			listing.Status = InMaintenance
 		} else if delayed {
 			listing.Status = Delayed

@@ -134,10 +134,7 @@ func (w *Watch) Beat(ctx context.Context) error {
 	var cause Cause
 	var beats int64
 	err := pgx.BeginFunc(ctx, w.db, func(tx pgx.Tx) error {
-		// A heartbeat that a crash or a failover could lose would pass for a restore.
-		free, err := tx.Exec(ctx, `
-			SELECT CASE WHEN current_setting('synchronous_commit') IN ('off', 'local') THEN set_config('synchronous_commit', 'on', true) END
-			FROM heartbeat WHERE only_row FOR UPDATE SKIP LOCKED`)
+		free, err := tx.Exec(ctx, `SELECT FROM heartbeat WHERE only_row FOR UPDATE SKIP LOCKED`)
 		if err != nil || free.RowsAffected() == 0 {
 			return err
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/tallyline/tallyline/internal/audit"
+	"github.com/tallyline/tallyline/internal/database"
 	"github.com/tallyline/tallyline/internal/outbox"
 	"github.com/tallyline/tallyline/internal/refusal"
 	"github.com/tallyline/tallyline/migrations"
@@ -153,10 +154,14 @@ func TestWhatCountsAsARestore(t *testing.T) {
 			standby := primary.startCopy(t, primary.baseBackup(t, "--write-recovery-conf"))
 			w, copied := guarded(t, standby.URL("postgres"))
 			check.NoError(t, watch.Beat(t.Context()))
+			check.Equal(t, "a connection during recovery is refused for now", database.Transient(copied.Ping(t.Context())), true)
+			unguarded, err := pgxpool.New(t.Context(), standby.URL("postgres"))
+			check.NoError(t, err)
+			t.Cleanup(unguarded.Close)
 			check.Eventually(t, time.Minute, "the standby to catch up", func() bool {
-				return pgtest.Value[int64](t, copied, `SELECT beats FROM heartbeat`) == watch.seen.Load()
+				return pgtest.Value[int64](t, unguarded, `SELECT beats FROM heartbeat`) == watch.seen.Load()
 			})
-			pgtest.Exec(t, copied, `SELECT pg_promote()`)
+			pgtest.Exec(t, unguarded, `SELECT pg_promote()`)
 			if want == LostCommits {
 				check.NoError(t, watch.Beat(t.Context()))
 			}

@@ -77,12 +77,15 @@ func TestErasureLeavesNothingOfAPayerInADump(t *testing.T) {
 	}
 	check.Equal(t, "what a dump has before", len(found()), len(shared)+len(unique))
 	consent := payer.consentAtBank(t, "ok_other_bank")
+	pgtest.Exec(t, db, `DELETE FROM link_sessions WHERE payer_id = $1`, payer.ID) // As retention does after a day.
 
 	check.Equal(t, "erased", call[struct{ Erased bool }](t, platform, erase).Erased, true)
 	check.Eventually(t, patience, "the consent to be given back", func() bool {
 		return !pgtest.Value[bool](t, db, `SELECT EXISTS (SELECT FROM consents WHERE bank_consent_id = $1)`, consent.ID)
 	})
 	check.Equal(t, "what a dump has afterwards", strings.Join(found(), ", "), "")
+	check.Equal(t, "addresses of its link callbacks", pgtest.Value[string](t, db, `
+		SELECT count(*) || string_agg(address, '') FROM audit_log WHERE subject = $1 AND action = 'link.callback'`, payer.ID), "1")
 
 	expectProblem(t, send(t, payer.Client, client.Request{Path: "/v1/auth/me"}), http.StatusUnauthorized, "UNAUTHENTICATED", "Authorization")
 	for _, verb := range []string{"enable", "replace-secret"} {

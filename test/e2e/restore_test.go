@@ -79,6 +79,9 @@ func TestNothingIsPaidTwiceAfterARestore(t *testing.T) {
 	s.awaitPause(t, "birch", "2 of its differences are open")
 	s.expectStillPaused(t, "cedar", "7 of its differences are open")
 	s.expectStillPaused(t, "KFTC_OPEN_BANKING", "its statements must cover")
+	overview := textOf(sitAt(t, s.APIURL, s.Operators[0].Username, s.Operators[0].Password).open(""))
+	expectText(t, overview, "The database was restored")
+	check.Equal(t, "the console blames a bank", strings.Contains(overview, "is not answering"), false)
 	check.Equal(t, "the banks' books during the pause", books(), before)
 
 	possible := map[string][]reviewItem{}
