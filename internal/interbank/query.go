@@ -108,9 +108,10 @@ func (s *Service) Payment(ctx context.Context, viewer id.Principal, transactionI
 }
 
 func (s *Service) forwarded(ctx context.Context, transactionID id.Movement) (document []byte, err error) {
+	// As one join, it can be planned to read every part of the message.
 	err = s.DB.QueryRow(ctx, `
-		SELECT p.document FROM rtgs_transactions t JOIN rtgs_messages m ON m.id = t.message_id
-		JOIN rtgs_parts p ON (p.sha256, p.position) = (m.sha256, t.position) WHERE t.id = $1`, transactionID).Scan(&document)
+		SELECT document FROM rtgs_parts WHERE (sha256, position) =
+			(SELECT m.sha256, t.position FROM rtgs_transactions t JOIN rtgs_messages m ON m.id = t.message_id WHERE t.id = $1)`, transactionID).Scan(&document)
 	if errors.Is(err, pgx.ErrNoRows) {
 		err = errNoTransaction
 	}

@@ -67,6 +67,8 @@ func (o Options) Run(ctx context.Context) error {
 		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
 		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
 		temporal.WithDynamicConfigClient(dynamicconfig.StaticClient{
+			// By default it keeps 128,000 workflows, which under load takes gigabytes and slows everything down.
+			dynamicconfig.HistoryCacheHostLevelMaxSize.Key():        8192,
 			dynamicconfig.EnableServerVersionCheck.Key():            false,
 			dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():  1,
 			dynamicconfig.MatchingNumTaskqueueWritePartitions.Key(): 1,

@@ -98,31 +98,22 @@ func (b *bench) compareConditions(ctx context.Context) error {
 		usual,
 	}
 	measured := make([]measurement, len(conditions))
-	var used resources
 	for i, c := range conditions {
 		p.condition = c
-		before, beforeErr := b.resources(ctx)
-		if err := errors.Join(beforeErr, b.setFaults(ctx, c.faults)); err != nil {
+		if err := b.setFaults(ctx, c.faults); err != nil {
 			return err
 		}
 		// Enough clients to keep the processors busy while the bank takes its time.
 		if measured[i], err = p.run(ctx, 2*b.Clients, b.Duration*3/4); err != nil {
 			return err
 		}
-		if i == 1 { // The first only warms up.
-			used, err = b.resources(ctx)
-			if used = used.since(before); err != nil {
-				return err
-			}
-		}
 	}
-	baseline := measured[1].plus(measured[len(measured)-1])
+	baseline := measured[1].plus(measured[len(measured)-1]) // The first only warms up.
 	printHeading(fmt.Sprintf("Payments under other conditions, %d at once", 2*b.Clients))
 	printRow(usual.name, baseline, baseline)
 	for i := 2; i < len(conditions)-1; i++ {
 		printRow(conditions[i].name, measured[i], baseline)
 	}
-	used.print(len(measured[1].times))
 	return nil
 }
 

@@ -22,7 +22,7 @@ type options struct {
 	Duration     time.Duration `default:"20s" help:"How long each load runs."`
 	Clients      int           `default:"32" help:"Concurrent clients of each workflow load."`
 	Transactions int64         `default:"10000" help:"How many the largest pacs.008 has."`
-	Only         []string      `default:"start,workflows,latency,conditions,isolation,ledger,reads,interbank,burst,reconciliation,growth,stored" enum:"start,workflows,latency,conditions,isolation,ledger,reads,interbank,burst,reconciliation,growth,stored" help:"The parts to run."`
+	Only         []string      `default:"start,costs,workflows,latency,conditions,isolation,ledger,reads,interbank,burst,reconciliation,growth,stored" enum:"start,costs,workflows,latency,conditions,isolation,ledger,reads,interbank,burst,reconciliation,growth,stored" help:"The parts to run."`
 }
 
 type bench struct {
@@ -68,6 +68,7 @@ func (b *bench) runParts(ctx context.Context) error {
 		run  func(context.Context) error
 	}{
 		{"start", b.restart},
+		{"costs", b.compareCosts},
 		{"workflows", func(ctx context.Context) error { return b.compareWorkflows(ctx, b.Clients, b.Duration) }},
 		{"latency", func(ctx context.Context) error { return b.compareWorkflows(ctx, 1, b.Duration/4) }},
 		{"conditions", b.compareConditions},

@@ -14,6 +14,18 @@ import (
 
 // compareWorkflows prints one table: the two empty workflows, and each kind of real movement.
 func (b *bench) compareWorkflows(ctx context.Context, clients int, duration time.Duration) error {
+	return b.withWorkflowLoads(ctx, func(loads []*load) error {
+		peak, err := b.watchMemory()
+		if err == nil {
+			err = b.compare(ctx, "Workflows", clients, duration, loads...)
+			fmt.Printf("  The peak memory of serve was %d MB\n", peak())
+		}
+		return err
+	})
+}
+
+// withWorkflowLoads passes the baseline, the ceiling, payments, and then the other kinds.
+func (b *bench) withWorkflowLoads(ctx context.Context, use func([]*load) error) error {
 	worker, err := b.startEmptyWorker()
 	if err != nil {
 		return err
@@ -44,12 +56,7 @@ func (b *bench) compareWorkflows(ctx context.Context, clients int, duration time
 		}
 		loads = append(loads, work)
 	}
-	peak, err := b.watchMemory()
-	if err == nil {
-		err = b.compare(ctx, "Workflows", clients, duration, loads...)
-		fmt.Printf("  The peak memory of serve was %d MB\n", peak())
-	}
-	return err
+	return use(loads)
 }
 
 // successes counts, by the prefix of their ids, the movements whose success has arrived by webhook.

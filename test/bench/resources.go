@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,7 +18,37 @@ import (
 	"github.com/tallyline/tallyline/test/harness"
 )
 
-var consumers = []string{"serve", "PostgreSQL for Tallyline", "Temporal", "PostgreSQL for Temporal", "PostgreSQL's own processes"}
+var consumers = []string{"serve", "our database", "Temporal", "its database", "PostgreSQL's rest", "load and banks"}
+
+// afterglow outlasts the timer that Temporal sets for a workflow task, and handles even once the workflow has closed.
+const afterglow = 12 * time.Second
+
+// compareCosts says where the processors' time goes. The empty workflows' worker is part of the load.
+func (b *bench) compareCosts(ctx context.Context) error {
+	return b.withWorkflowLoads(ctx, func(loads []*load) error {
+		fmt.Printf("\n%-22s", "Processor ms for each")
+		for _, consumer := range consumers {
+			fmt.Printf("%19s", consumer)
+		}
+		fmt.Printf("%15s\n", "bytes stored")
+		// The baseline goes last, because its activities' timers take a minute.
+		for _, work := range slices.Backward(loads[:3]) {
+			before, err := b.resources(ctx)
+			measured, runErr := work.run(ctx, b.Clients, b.Duration)
+			if err := errors.Join(err, runErr); err != nil {
+				return err
+			}
+			time.Sleep(afterglow)
+			used, err := b.resources(ctx)
+			if err != nil {
+				return err
+			}
+			name, _, _ := strings.Cut(work.name, ":")
+			used.since(before).print(name, len(measured.times))
+		}
+		return nil
+	})
+}
 
 // resources is what has been used so far.
 type resources struct {
@@ -46,7 +77,8 @@ func (b *bench) resources(ctx context.Context) (r resources, err error) {
 	serve, serveErr := b.sandbox.PID("serve")
 	temporal, temporalErr := b.sandbox.PID("temporal")
 	r.processor = map[process]time.Duration{}
-	for _, p := range append(processes, process{strconv.Itoa(serve), consumers[0]}, process{strconv.Itoa(temporal), consumers[2]}) {
+	for _, p := range append(processes, process{strconv.Itoa(serve), consumers[0]}, process{strconv.Itoa(temporal), consumers[2]},
+		process{"self", consumers[5]}, process{strconv.Itoa(b.sandbox.OwnPID()), consumers[5]}) {
 		var ran int64
 		tasks, _ := filepath.Glob("/proc/" + p.pid + "/task/*/schedstat") // One that has just ended has none.
 		for _, task := range tasks {
@@ -68,8 +100,8 @@ func (r resources) since(before resources) resources {
 	return r
 }
 
-func (r resources) print(payments int) {
-	fmt.Printf("Each of the usual payments stores %d bytes, and takes this much processor time:\n", r.bytes/int64(payments))
+func (r resources) print(name string, count int) {
+	fmt.Printf("  %-20s", name)
 	for _, consumer := range consumers {
 		var total time.Duration
 		for p, ran := range r.processor {
@@ -77,8 +109,9 @@ func (r resources) print(payments int) {
 				total += ran
 			}
 		}
-		fmt.Printf("  %-50s %7.2f ms\n", consumer, total.Seconds()*1000/float64(payments))
+		fmt.Printf("%19.2f", total.Seconds()*1000/float64(count))
 	}
+	fmt.Printf("%15d\n", r.bytes/int64(count))
 }
 
 // restart times a sandbox that has its data, from its start to a payment's success.

@@ -150,3 +150,8 @@ func (s *Sandbox) PID(child string) (int, error) {
 	}
 	return strconv.Atoi(strings.TrimSpace(string(text)))
 }
+
+// OwnPID returns the process id of the sandbox itself, which runs the simulated banks.
+func (s *Sandbox) OwnPID() int {
+	return s.command.Process.Pid
+}
