@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"syscall"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -40,9 +39,10 @@ func (b *bench) measureGrowth(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			verify, began := b.sandbox.Tallyline(ctx, "verify"), time.Now()
-			if verdict, err := verify.CombinedOutput(); err != nil {
-				return fmt.Errorf("verify: %s", verdict)
+			began := time.Now()
+			verifyPeak, err := runWatched(b.sandbox.Tallyline(ctx, "verify"))
+			if err != nil {
+				return fmt.Errorf("verify: %w", err)
 			}
 			verified := time.Since(began)
 			peak, err := b.watchMemory()
@@ -55,7 +55,7 @@ func (b *bench) measureGrowth(ctx context.Context) error {
 				return fmt.Errorf("the export of %d payments has %d lines", total, lines)
 			}
 			fmt.Printf("  %-28s %20.0f %10.2f %10d %10.2f %10d\n", fmt.Sprint(total, " payments"), written.perSecond(),
-				verified.Seconds(), verify.ProcessState.SysUsage().(*syscall.Rusage).Maxrss>>10, time.Since(began).Seconds(), peak())
+				verified.Seconds(), verifyPeak, time.Since(began).Seconds(), peak())
 		}
 		return nil
 	})

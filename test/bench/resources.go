@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -144,13 +145,32 @@ func (b *bench) watchMemory() (func() int, error) {
 	if err != nil {
 		return nil, err
 	}
-	process := "/proc/" + strconv.Itoa(pid)
-	return func() int {
-		status, _ := os.ReadFile(process + "/status")
-		if found := peakResident.FindSubmatch(status); found != nil {
-			kilobytes, _ := strconv.Atoi(string(found[1]))
-			return kilobytes >> 10
+	return func() int { return peakMemory(pid) }, os.WriteFile("/proc/"+strconv.Itoa(pid)+"/clear_refs", []byte("5"), 0o600)
+}
+
+func peakMemory(pid int) int {
+	status, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/status")
+	if found := peakResident.FindSubmatch(status); found != nil {
+		kilobytes, _ := strconv.Atoi(string(found[1]))
+		return kilobytes >> 10
+	}
+	return -1
+}
+
+// runWatched returns a command's largest resident size in MB. The kernel's own figure at its exit would include ours.
+func runWatched(command *exec.Cmd) (megabytes int, err error) {
+	command.Stderr = os.Stderr
+	if err := command.Start(); err != nil {
+		return 0, err
+	}
+	exited := make(chan error)
+	go func() { exited <- command.Wait() }()
+	for {
+		select {
+		case err := <-exited:
+			return megabytes, err
+		case <-time.After(20 * time.Millisecond):
+			megabytes = max(megabytes, peakMemory(command.Process.Pid))
 		}
-		return -1
-	}, os.WriteFile(process+"/clear_refs", []byte("5"), 0o600)
+	}
 }
