@@ -91,6 +91,12 @@ func (r *rig) breakSilence(t *testing.T) {
 
 // try runs one movement as far as its bank lets it, with a disturbance at one stage, and returns its stages.
 func (r *rig) try(t *testing.T, op operation, stage int, what *disturbance) []string {
+	var again *disturbance
+	defer func() {
+		if again != nil {
+			r.try(t, op, stage, again)
+		}
+	}()
 	defer take(r.underWay)()
 	giveBack := take(underWay)
 	defer giveBack()
@@ -105,8 +111,14 @@ func (r *rig) try(t *testing.T, op operation, stage int, what *disturbance) []st
 	w, run := workflowOf(movementID), ""
 	if what != nil {
 		r.drive(t, op, movementID, s, func(client.Movement) bool { return len(s.soFar()) >= stage })
-		what.do(w, t)
 		run, _ = w.latest(t)
+		if what.name == resetting.name && w.history(t, run)[0].GetWorkflowExecutionStartedEventAttributes().GetEagerExecutionAccepted() {
+			// The sweeper got to it first, and Temporal takes no reset into an eager task. Another movement gets the reset.
+			again, what = what, nil
+		} else {
+			what.do(w, t)
+			run, _ = w.latest(t)
+		}
 		s.release()
 	}
 	giveBack()
