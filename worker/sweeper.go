@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// window is how many workflows a sweeper has under way: enough to fill the processors, and within a bank's permits.
+	// window is the most workflows that a sweeper has under way: enough to fill the processors.
 	// More would only wait in Temporal, where they cost more than in the database.
 	window = 48
-	// narrowWindow takes its place while Temporal's queue is behind, so that the workflows in it go first.
+	// narrowWindow is the fewest. It applies while Temporal's queue is behind, so that the workflows in it go first.
 	narrowWindow = 4
 	// A workflow is under way until its row moves on, or for patience.
 	patience    = 2 * time.Second
@@ -33,10 +33,9 @@ const (
 // sweeper starts the workflows of one party's overdue rows, oldest first, and wakes those that have one. That is why a
 // crash between a commit and a call to Temporal strands nothing, and why Terminate ends a run but never a movement.
 type sweeper[Row any] struct {
-	// overdue returns a page of the rows that were due more than grace ago, in order of due time and id.
-	// The first page is after the zero value.
-	overdue  func(ctx context.Context, grace time.Duration, after Row, limit int) ([]Row, error)
 	describe func(Row) (workflow launch.Workflow, dueAt time.Time)
+	// capacity, if any, is how many workflows the party could serve now.
+	capacity func(context.Context) int
 	// crowded, if any, is told when rows have to wait for the window.
 	crowded  func()
 	launcher *launch.Launcher
@@ -46,6 +45,9 @@ type sweeper[Row any] struct {
 	woken map[string]*waking
 }
 
+// pager returns a page of overdue rows, in order of due time and id. The first page is after the zero value.
+type pager[Row any] func(ctx context.Context, after Row, limit int) ([]Row, error)
+
 // waking is what was done about a row with one due time.
 type waking struct {
 	launch.Workflow
@@ -53,52 +55,75 @@ type waking struct {
 }
 
 // sweep reports whether it got to the last overdue row.
-func (s *sweeper[Row]) sweep(ctx context.Context, grace time.Duration) (caughtUp bool) {
+func (s *sweeper[Row]) sweep(ctx context.Context, overdue pager[Row]) (caughtUp bool) {
 	earlier, began := s.woken, time.Now()
 	s.woken = map[string]*waking{}
 	for after := *new(Row); s.launcher.Connected() && time.Since(began) < longestSweep; {
-		page, err := s.overdue(ctx, grace, after, sweepPage)
+		page, err := overdue(ctx, after, sweepPage)
 		if err != nil {
 			if ctx.Err() == nil {
 				s.log.WarnContext(ctx, "sweep incomplete", "error", err)
 			}
 			break
 		}
-		var calls errgroup.Group
-		calls.SetLimit(callsAtOnce)
-		var busy []*waking
-		left, room := len(page), window
-		if s.launcher.Lag.Behind() {
-			room = narrowWindow
+		wakings := make([]*waking, len(page))
+		for i, row := range page {
+			wakings[i] = s.recall(row, earlier)
 		}
-		for _, row := range page {
-			if len(busy) == room {
-				break
-			}
-			w := s.recall(row, earlier)
-			if left--; time.Now().After(w.againAt) {
-				calls.Go(func() error { s.wake(ctx, w); return nil })
-			} else if !w.underWay() {
-				w = nil
-			}
-			if w != nil {
-				busy = append(busy, w)
-			} else if len(busy) == 0 {
-				after = row // The next page starts at the oldest row that is under way, to see whether it still is.
-			}
-		}
-		_ = calls.Wait() // Each has logged its own failure, which blocks no other.
-		if left == 0 && len(page) < sweepPage {
+		room := s.room(ctx)
+		settled, busy, waiting := fill(wakings, room)
+		s.wakeAll(ctx, busy)
+		if waiting == 0 && len(page) < sweepPage {
 			return true
+		}
+		if settled > 0 {
+			after = page[settled-1] // The next page starts at the oldest busy row, to see whether it still is.
 		}
 		s.pace(ctx, busy, room)
 	}
 	for id, w := range earlier {
-		if s.woken[id] == nil && time.Since(w.againAt) < 0 {
+		if s.woken[id] == nil && !w.needsWaking() {
 			s.woken[id] = w
 		}
 	}
 	return false
+}
+
+func (s *sweeper[Row]) room(ctx context.Context) int {
+	switch {
+	case s.launcher.Lag.Behind():
+		return narrowWindow
+	case s.capacity == nil:
+		return window
+	}
+	return min(max(narrowWindow, s.capacity(ctx)), window)
+}
+
+// fill gives the room to the oldest rows that are under way or need waking. It also counts the rows
+// before those, which need nothing for now, and the rows after them, which have to wait.
+func fill(page []*waking, room int) (settled int, busy []*waking, waiting int) {
+	for i, w := range page {
+		switch {
+		case len(busy) == room:
+			return settled, busy, len(page) - i
+		case w.needsWaking() || w.underWay():
+			busy = append(busy, w)
+		case len(busy) == 0:
+			settled++
+		}
+	}
+	return settled, busy, 0
+}
+
+func (s *sweeper[Row]) wakeAll(ctx context.Context, busy []*waking) {
+	var calls errgroup.Group
+	calls.SetLimit(callsAtOnce)
+	for _, w := range busy {
+		if w.needsWaking() {
+			calls.Go(func() error { s.wake(ctx, w); return nil })
+		}
+	}
+	_ = calls.Wait() // Each has logged its own failure, which blocks no other.
 }
 
 func (s *sweeper[Row]) recall(row Row, earlier map[string]*waking) *waking {
@@ -112,6 +137,10 @@ func (s *sweeper[Row]) recall(row Row, earlier map[string]*waking) *waking {
 	}
 	s.woken[workflow.ID] = w
 	return w
+}
+
+func (w *waking) needsWaking() bool {
+	return time.Now().After(w.againAt)
 }
 
 func (w *waking) underWay() bool {

@@ -68,22 +68,25 @@ func (w *Worker) banksToSweep(ctx context.Context) ([]id.Institution, error) {
 // sweepOfBank makes new movements wait in line for as long as older ones do.
 func (w *Worker) sweepOfBank(bank id.Institution) func(context.Context) {
 	line := &w.Launcher.Line
-	s := &sweeper[movement.Movement]{
-		overdue: func(ctx context.Context, grace time.Duration, after movement.Movement, limit int) ([]movement.Movement, error) {
+	overdueBy := func(grace time.Duration) pager[movement.Movement] {
+		return func(ctx context.Context, after movement.Movement, limit int) ([]movement.Movement, error) {
 			return w.Activities.Movements.Overdue(ctx, bank, grace, after, limit)
-		},
+		}
+	}
+	s := &sweeper[movement.Movement]{
 		describe: func(m movement.Movement) (launch.Workflow, time.Time) { return launch.OfMovement(m), m.DueAt },
+		capacity: func(ctx context.Context) int { return w.freePermits(ctx, bank) },
 		crowded:  func() { line.Form(bank) },
 		launcher: w.Launcher, log: w.Log,
 	}
 	return func(ctx context.Context) {
 		if !line.At(bank) {
-			s.sweep(ctx, signalAfter)
+			s.sweep(ctx, overdueBy(signalAfter))
 		}
 		for line.At(bank) {
-			if s.sweep(ctx, 0) {
+			if s.sweep(ctx, overdueBy(0)) {
 				line.End(bank)
-				s.sweep(ctx, 0) // For those who joined it meanwhile.
+				s.sweep(ctx, overdueBy(0)) // For those who joined it meanwhile.
 			}
 			if !pause(ctx, refillEvery) {
 				return
@@ -92,30 +95,36 @@ func (w *Worker) sweepOfBank(bank id.Institution) func(context.Context) {
 	}
 }
 
+// freePermits keeps a line out of its bank's slow lane, which costs more, and which later movements overtake.
+func (w *Worker) freePermits(ctx context.Context, institution id.Institution) int {
+	bank, err := w.Activities.Banks.Bank(ctx, institution)
+	if err != nil {
+		return window // The payer has chosen no bank yet, or the workflows will report the error.
+	}
+	return bank.FreePermits()
+}
+
 func (w *Worker) sweepOfSender(sender id.Principal) func(context.Context) {
+	overdue := func(ctx context.Context, after interbank.Transaction, limit int) ([]interbank.Transaction, error) {
+		return w.Activities.Interbank.Overdue(ctx, sender, after, limit)
+	}
 	s := &sweeper[interbank.Transaction]{
-		overdue: func(ctx context.Context, _ time.Duration, after interbank.Transaction, limit int) ([]interbank.Transaction, error) {
-			return w.Activities.Interbank.Overdue(ctx, sender, after, limit) // Their due times allow for the grace.
-		},
 		describe: func(t interbank.Transaction) (launch.Workflow, time.Time) { return launch.OfTransaction(t), t.DueAt },
 		launcher: w.Launcher, log: w.Log,
 	}
 	return func(ctx context.Context) {
 		for more := true; more; {
-			more = !s.sweep(ctx, 0) && pause(ctx, refillEvery)
+			more = !s.sweep(ctx, overdue) && pause(ctx, refillEvery)
 		}
 	}
 }
 
 func (w *Worker) sweepRuns(ctx context.Context) {
 	s := &sweeper[reconcile.Run]{
-		overdue: func(ctx context.Context, _ time.Duration, after reconcile.Run, limit int) ([]reconcile.Run, error) {
-			return w.Activities.Reconciler.Overdue(ctx, after, limit)
-		},
 		describe: func(r reconcile.Run) (launch.Workflow, time.Time) { return launch.OfRun(r.ID), r.DueAt },
 		launcher: w.Launcher, log: w.Log,
 	}
 	for pause(ctx, sweepEvery) {
-		s.sweep(ctx, 0)
+		s.sweep(ctx, w.Activities.Reconciler.Overdue)
 	}
 }

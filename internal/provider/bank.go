@@ -91,6 +91,11 @@ func (b *Bank) TooSoonToAsk(attempt movement.Attempt) bool {
 	return !b.healthy() && b.queries.inUse() >= probingQueries && time.Since(attempt.OpenedAt) < youngFor
 }
 
+// FreePermits is how many more sends the fast lane would take now.
+func (b *Bank) FreePermits() int {
+	return b.ramped(b.Settings.Concurrency) - b.sends.inUse()
+}
+
 // Permit is room for one send. Take it before opening an attempt: a movement that is turned away here
 // has provably not been sent.
 type Permit struct {

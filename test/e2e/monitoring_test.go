@@ -198,8 +198,9 @@ func TestAConsentWarningCountsUntilItsPlatformHasIt(t *testing.T) {
 		return pgtest.Value[bool](t, db, `SELECT EXISTS (SELECT FROM digest_warnings WHERE link_id = $1)`, linkID)
 	}
 	check.Eventually(t, patience, "the warning", isKept)
-	page := scrape.Get(t, box.MetricsURL)
-	for _, name := range []string{"consent_warnings_undelivered", "consent_warnings_undelivered_oldest_seconds", "webhook_pending", "webhook_pending_oldest_seconds"} {
+	// A scrape may share the reading of one that began earlier.
+	page := awaitMetrics(t, "it to be counted", func(p scrape.Page) bool { return p.Sum("consent_warnings_undelivered") > 0 })
+	for _, name := range []string{"consent_warnings_undelivered_oldest_seconds", "webhook_pending", "webhook_pending_oldest_seconds"} {
 		check.Equal(t, name+" is above zero", page.Sum(name) > 0, true)
 	}
 	listening.Store(true)

@@ -51,7 +51,8 @@ func (l *Launcher) Start(ctx context.Context, m movement.Movement) bool {
 	if !l.Line.At(m.Institution) && !l.Lag.Behind() && l.start(ctx, OfMovement(m)) {
 		return true
 	}
-	return l.Connected() && l.Line.Form(m.Institution)
+	// A line forms during an outage too, so that what waited for its end goes first.
+	return l.Line.Form(m.Institution) && l.Connected()
 }
 
 // StartInterbank starts an interbank transaction's workflow in the background. It returns false if that is left to the sweeper.
@@ -86,6 +87,8 @@ func (l *Launcher) StartUnlessRun(ctx context.Context, w Workflow) (started bool
 // It returns false if that is left to the sweeper.
 func (l *Launcher) Nudge(ctx context.Context, movementID id.Movement) bool {
 	return l.inBackground(ctx, string(movementID), func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, callTimeout)
+		defer cancel()
 		err := l.client.SignalWorkflow(ctx, string(movementID), "", workflows.WakeSignal, nil)
 		if _, closed := errors.AsType[*serviceerror.NotFound](err); closed {
 			return nil
@@ -131,9 +134,7 @@ func (l *Launcher) inBackground(ctx context.Context, workflowID string, call fun
 	go func() {
 		defer func() { <-l.slots }()
 		// The request may be answered first.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
-		defer cancel()
-		if err := call(ctx); err != nil {
+		if err := call(context.WithoutCancel(ctx)); err != nil {
 			l.log.WarnContext(ctx, "workflow left to the sweeper", "movement", workflowID, "error", err)
 		}
 	}()
