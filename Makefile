@@ -60,6 +60,7 @@ release: deps
 	@scripts/with-progress "Building $(VERSION), which takes about five minutes the first time" \
 		go build -ldflags "-s -w -X main.version=$(VERSION)" -o dist/stage/bin/ ./cmd/...
 	@cp -R $(MANUAL) dist/stage/
+	@find dist/stage -name '*.go' -delete
 	@chmod -R u=rwX,go=rX dist/stage
 
 dist: release

@@ -54,6 +54,15 @@ services:
     depends_on:
       postgres: { condition: service_healthy }
 
+  temporal-indexes:
+    image: postgres:17
+    environment:
+      PGPASSWORD: *database-password
+    command: [psql, "postgres://tallyline@postgres:5432/temporal_visibility", --set, ON_ERROR_STOP=1, --file, /visibility.sql]
+    volumes: ["./deploy/temporal/visibility.sql:/visibility.sql:ro"]
+    depends_on:
+      temporal-schema: { condition: service_completed_successfully }
+
   # It has no login, so it publishes no port.
   temporal:
     image: temporalio/server:1.32.1
@@ -67,7 +76,7 @@ services:
       LOG_LEVEL: warn
     configs: [{ source: temporal, target: /etc/temporal/dynamic.yaml }]
     depends_on:
-      temporal-schema: { condition: service_completed_successfully }
+      temporal-indexes: { condition: service_completed_successfully }
     restart: unless-stopped
 
   # It can reset and terminate workflows. Give it a login before it leaves loopback.
@@ -120,6 +129,7 @@ configs:
   temporal:
     content: |
       frontend.enableServerVersionCheck: [{ value: false }]
+      history.visibilityProcessorMaxPollRPS: [{ value: 2 }]
       matching.numTaskqueueReadPartitions: [{ value: 1 }]
       matching.numTaskqueueWritePartitions: [{ value: 1 }]
 

@@ -8,6 +8,7 @@ import (
 	"go.temporal.io/server/schema"
 	versions "go.temporal.io/server/schema/postgresql/v12"
 
+	deployed "github.com/tallyline/tallyline/deploy/temporal"
 	"github.com/tallyline/tallyline/sandbox/postgres"
 )
 
@@ -24,9 +25,9 @@ const recordVersion = `;
 	INSERT INTO schema_version VALUES (0, current_database(), now(), '%s', '%[1]s')`
 
 func ensureSchemas(ctx context.Context, cluster postgres.Login) error {
-	for _, database := range []struct{ name, folder, version string }{
-		{mainDatabase, "temporal", versions.Version},
-		{visibilityDatabase, "visibility", versions.VisibilityVersion},
+	for _, database := range []struct{ name, folder, version, tuning string }{
+		{mainDatabase, "temporal", versions.Version, ""},
+		{visibilityDatabase, "visibility", versions.VisibilityVersion, deployed.VisibilityIndexes},
 	} {
 		if err := cluster.EnsureDatabase(ctx, database.name); err != nil {
 			return err
@@ -39,7 +40,7 @@ func ensureSchemas(ctx context.Context, cluster postgres.Login) error {
 			return err
 		}
 		// Statements sent together are one transaction, so the version row vouches for all of them.
-		if err := cluster.Exec(ctx, database.name, string(statements)+fmt.Sprintf(recordVersion, database.version)); err != nil {
+		if err := cluster.Exec(ctx, database.name, string(statements)+database.tuning+fmt.Sprintf(recordVersion, database.version)); err != nil {
 			return err
 		}
 	}

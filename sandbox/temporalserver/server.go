@@ -67,6 +67,8 @@ func (o Options) Run(ctx context.Context) error {
 		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
 		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
 		temporal.WithDynamicConfigClient(dynamicconfig.StaticClient{
+			// The list lags by up to half a second. A workflow that has closed by then is written to it once, not twice.
+			dynamicconfig.VisibilityProcessorMaxPollRPS.Key(): 2,
 			// By default it keeps 128,000 workflows, which under load takes gigabytes and slows everything down.
 			dynamicconfig.HistoryCacheHostLevelMaxSize.Key():        8192,
 			dynamicconfig.EnableServerVersionCheck.Key():            false,

@@ -129,3 +129,25 @@ func TestComposeServicesAsPlainProcesses(t *testing.T) {
 		"--data", t.TempDir(), "--port", strconv.Itoa(own.port)).CombinedOutput()
 	expectText(t, string(output), "join only a Tallyline whose public URL is on a loopback address")
 }
+
+// The sandbox has run the script already, as a Compose file that was up before has.
+func TestComposeThinsTemporalsIndexesOnceAndSearchesStillUseThem(t *testing.T) {
+	t.Parallel()
+	address := strings.Replace(box.DatabaseURL, "/tallyline?", "/temporal_visibility?", 1)
+	visibility := connect(t, address)
+	var indexes string
+	const allIndexes = `(SELECT string_agg(indexrelid::oid::text, ' ' ORDER BY indexrelid) FROM pg_index WHERE indrelid = 'executions_visibility'::regclass)`
+	check.NoError(t, visibility.QueryRow(t.Context(), allIndexes).Scan(&indexes))
+
+	command := composeServices(t)["temporal-indexes"].Command
+	visibility.do(t, readProjectFile(t, "deploy/temporal"+command[len(command)-1]))
+	check.Equal(t, "no index was built again", visibility.holds(t, allIndexes+` = $1`, indexes), true)
+	check.Equal(t, "an unused attribute's index leaves every workflow out",
+		visibility.holds(t, `pg_get_indexdef('by_double_03'::regclass) LIKE '% WHERE (double03 IS NOT NULL)'`), true)
+
+	var plan string
+	visibility.do(t, `SET enable_seqscan = off`)
+	check.NoError(t, visibility.QueryRow(t.Context(),
+		`EXPLAIN (FORMAT YAML) SELECT FROM executions_visibility WHERE namespace_id = 'any' AND Keyword07 = 'order-1'`).Scan(&plan))
+	expectText(t, plan, "by_keyword_07")
+}
