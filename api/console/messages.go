@@ -2,7 +2,6 @@ package console
 
 import (
 	"bytes"
-	"context"
 	"io"
 	"strings"
 
@@ -15,17 +14,13 @@ import (
 )
 
 func (s *console) showMessage(v *visit) error {
-	viewer, messageID := v.viewer(""), id.Message(v.Param("id"))
-	if v.Query("format") == "xml" {
-		m, file, err := s.Interbank.Original(v.Ctx, viewer, messageID)
-		if err == nil {
-			s.download(v, string(m.ID), file)
-		}
-		return err
-	}
-	m, err := s.Interbank.Message(v.Ctx, viewer, messageID)
+	m, err := s.Interbank.Message(v.Ctx, v.viewer(""), id.Message(v.Param("id")))
 	if err != nil {
 		return err
+	}
+	if v.Query("format") == "xml" {
+		web.Download(v.Context, s.Log, "application/xml", string(m.ID)+".xml", s.Interbank.Original(m))
+		return nil
 	}
 	start, size, err := s.Interbank.Excerpt(v.Ctx, m, maxShownXML)
 	if err != nil {
@@ -51,13 +46,6 @@ func readable(file []byte) string {
 		file, _ = io.ReadAll(decoded) // A cut in the middle of a character loses only that.
 	}
 	return strings.ToValidUTF8(string(file), "\uFFFD")
-}
-
-func (s *console) download(v *visit, name string, file []byte) {
-	web.Download(v.Context, s.Log, "application/xml", name+".xml", func(_ context.Context, out io.Writer) error {
-		_, err := out.Write(file)
-		return err
-	})
 }
 
 func (s *console) downloadStatement(v *visit) error {

@@ -74,7 +74,9 @@ func (g Gateway) Serve(c *gin.Context, credential secret.Text) error {
 		c.Header("Idempotent-Replayed", "true")
 	}
 	c.Status(status)
-	_ = answer.Write(c.Writer) // A sender that has gone asks again.
+	if answer.Write(c.Request.Context(), c.Writer) != nil {
+		panic(http.ErrAbortHandler) // Half an answer must not look like a whole one. Its sender asks again.
+	}
 	return nil
 }
 

@@ -53,7 +53,15 @@ func (s *server) interbankRoutes() {
 			return cmp.Or(err, t.WriteStatus(out, time.Now()))
 		})
 	documentRoute(s, parties, get(transaction+"/notification", "Get a transaction's camt.054"), s.Interbank.WriteNotification)
-	documentRoute(s, parties, get(gateway.Path+"/{id}/status", "Get a message's pacs.002"), s.Interbank.WriteReport)
+	route(s, parties, get(gateway.Path+"/{id}/status", "Get a message's pacs.002"),
+		func(ctx context.Context, c call, in *one[id.Message]) (*huma.StreamResponse, error) {
+			m, err := s.Interbank.Message(ctx, c.viewer(), in.ID)
+			if err != nil {
+				return nil, err
+			}
+			report, err := s.Interbank.Report(ctx, m)
+			return s.download(gateway.ContentType, string(in.ID)+".xml", report.Write), err
+		})
 	route(s, parties, get(transaction+"/payment", "Get a transaction as it was sent"),
 		func(ctx context.Context, c call, in *one[id.Movement]) (*huma.StreamResponse, error) {
 			document, err := s.Interbank.Payment(ctx, c.viewer(), in.ID)
@@ -61,8 +69,8 @@ func (s *server) interbankRoutes() {
 		})
 	route(s, parties, get(gateway.Path+"/{id}", "Get a message as it was sent"),
 		func(ctx context.Context, c call, in *one[id.Message]) (*huma.StreamResponse, error) {
-			_, file, err := s.Interbank.Original(ctx, c.viewer(), in.ID)
-			return s.stored("application/xml", string(in.ID)+".xml", file, err)
+			m, err := s.Interbank.Message(ctx, c.viewer(), in.ID)
+			return s.download("application/xml", string(in.ID)+".xml", s.Interbank.Original(m)), err
 		})
 	route(s, auth.Only(auth.Participant), get("/v1/rtgs/statement", "Get your camt.053"),
 		func(ctx context.Context, c call, in *StatementDay) (*huma.StreamResponse, error) {
@@ -70,9 +78,9 @@ func (s *server) interbankRoutes() {
 		})
 }
 
-// documentRoute serves a message of ours about one object.
-func documentRoute[ID ~string](s *server, access auth.Access, op huma.Operation, write func(context.Context, io.Writer, id.Principal, ID) error) {
-	route(s, access, op, func(ctx context.Context, c call, in *one[ID]) (*huma.StreamResponse, error) {
+// documentRoute serves a message of ours about one transaction.
+func documentRoute(s *server, access auth.Access, op huma.Operation, write func(context.Context, io.Writer, id.Principal, id.Movement) error) {
+	route(s, access, op, func(ctx context.Context, c call, in *one[id.Movement]) (*huma.StreamResponse, error) {
 		var document bytes.Buffer
 		err := write(ctx, &document, c.viewer(), in.ID)
 		return s.stored(gateway.ContentType, string(in.ID)+".xml", document.Bytes(), err)

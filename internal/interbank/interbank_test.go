@@ -159,8 +159,9 @@ func TestAnIntakeThatWasCutShortIsFinishedOnce(t *testing.T) {
 	s.expectAccount(t, "a", count, count)
 	answer, err := s.Receive(t.Context(), sender, message)
 	check.NoError(t, err)
-	check.Equal(t, "the resend", fmt.Sprint(answer.Replayed, " ", answer.Status(), " ", len(answer.Outcomes)), fmt.Sprint("true PDNG ", count))
-	last, err := s.finish(t.Context(), answer.Outcomes[count-1])
+	reported := written(t, answer.Report).Transactions
+	check.Equal(t, "the resend", fmt.Sprint(answer.Replayed, " ", answer.Status(), " ", len(reported)), fmt.Sprint("true PDNG ", count))
+	last, err := s.finish(t.Context(), outcomeOf(reported[count-1].ID))
 	check.NoError(t, err)
 	check.Equal(t, "the last one", last.Status, iso20022.Settled)
 	check.Equal(t, "transactions", verifyAll(t, db), count)

@@ -1,7 +1,6 @@
 package interbank
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -17,6 +16,9 @@ import (
 
 // Everyone is the viewer of an operator, who sees all participants' data.
 const Everyone id.Principal = ""
+
+// originalPiece bounds a download's memory. It is large because PostgreSQL decompresses all that comes before each piece.
+const originalPiece = 4 << 20
 
 var errNoTransaction = refusal.New(refusal.NotFound, "id", "there is no such transaction")
 
@@ -81,22 +83,21 @@ func (s *Service) Message(ctx context.Context, viewer id.Principal, messageID id
 	return m, err
 }
 
-// Original returns a message as it was sent.
-func (s *Service) Original(ctx context.Context, viewer id.Principal, messageID id.Message) (m Message, file []byte, err error) {
-	if m, err = s.Message(ctx, viewer, messageID); err == nil {
-		err = s.DB.QueryRow(ctx, `SELECT body FROM rtgs_originals WHERE sha256 = $1`, m.SHA256).Scan(&file)
+// Original returns what writes a message as it was sent.
+func (s *Service) Original(m Message) func(context.Context, io.Writer) error {
+	return func(ctx context.Context, out io.Writer) error {
+		for from := 0; ; from += originalPiece {
+			var piece []byte
+			err := s.DB.QueryRow(ctx, `SELECT substring(body FROM $2::integer FOR $3::integer) FROM rtgs_originals WHERE sha256 = $1`,
+				m.SHA256, from+1, originalPiece).Scan(&piece)
+			if err == nil {
+				_, err = out.Write(piece)
+			}
+			if err != nil || len(piece) < originalPiece {
+				return err
+			}
+		}
 	}
-	return m, file, err
-}
-
-// WriteReport writes the pacs.002 of a message as it stands now.
-func (s *Service) WriteReport(ctx context.Context, out io.Writer, viewer id.Principal, messageID id.Message) error {
-	m, err := s.Message(ctx, viewer, messageID)
-	if err != nil {
-		return err
-	}
-	report, err := s.report(ctx, m)
-	return cmp.Or(err, report.Write(out, time.Now()))
 }
 
 // Payment returns a transaction as its sender wrote it, in a Document of its own.
@@ -140,31 +141,4 @@ func (s *Service) WriteNotification(ctx context.Context, out io.Writer, viewer i
 	entry := t.entry(owner.ID, sender, receiver)
 	entry.Details = iso20022.DetailsOf(payment)
 	return iso20022.WriteNotification(out, owner.ISOAccount(t.Amount.Currency), entry, time.Now())
-}
-
-// queueOutcomes adds the query for the transactions of the messages that a query selects, in their order.
-func queueOutcomes(queries *pgx.Batch, messageIDs string, found func([]iso20022.Outcome) error, args ...any) {
-	queries.Queue(selectTransactions+`JOIN (
-			SELECT message_id, position, id AS transaction_id FROM rtgs_transactions WHERE message_id = ANY(ARRAY(`+messageIDs+`))
-			UNION ALL SELECT * FROM rtgs_repeats WHERE message_id = ANY(ARRAY(`+messageIDs+`))
-		) place ON t.id = place.transaction_id ORDER BY place.message_id, place.position`, args...).Query(func(rows pgx.Rows) error {
-		outcomes, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (iso20022.Outcome, error) {
-			t, err := allColumns.Scan(row)
-			return t.outcome(), err
-		})
-		return cmp.Or(err, found(outcomes))
-	})
-}
-
-func (s *Service) report(ctx context.Context, m Message) (iso20022.Report, error) {
-	report, queries := iso20022.Report{Message: m.MsgID, Type: m.Type, Partial: m.Taken < m.Transactions}, &pgx.Batch{}
-	if m.Rejection.Reason != "" {
-		report.Rejection = &m.Rejection
-	}
-	queueOutcomes(queries, `SELECT $1::text`, func(found []iso20022.Outcome) error {
-		report.Outcomes = found
-		return nil
-	}, m.ID)
-	err := s.DB.SendBatch(ctx, queries).Close()
-	return report, err
 }

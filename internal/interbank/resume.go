@@ -1,6 +1,7 @@
 package interbank
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -28,8 +29,8 @@ func (s *Service) ResumeUnfinished(ctx context.Context) error {
 }
 
 func (s *Service) resume(ctx context.Context, m Message) error {
-	_, file, err := s.Original(ctx, m.Sender, m.ID)
-	if err != nil {
+	var file bytes.Buffer
+	if err := s.Original(m)(ctx, &file); err != nil {
 		return err
 	}
 	// It has passed the schemas that were in force then, which always include our own.
@@ -37,7 +38,7 @@ func (s *Service) resume(ctx context.Context, m Message) error {
 	if err != nil {
 		return err
 	}
-	read, fault := reader.Read(file)
+	read, fault := reader.Read(file.Bytes())
 	if fault != nil {
 		return fmt.Errorf("%s can no longer be read: %w", m.ID, fault)
 	}

@@ -48,7 +48,7 @@ type Service struct {
 
 // Answer is what a message's sender gets.
 type Answer struct {
-	iso20022.Report
+	Report
 	// Record is our record of the message. For a resend it is the first one's.
 	Record   Message
 	Replayed bool
@@ -57,11 +57,11 @@ type Answer struct {
 }
 
 // Write writes the pacs.002, or the admi.002.
-func (a Answer) Write(out io.Writer) error {
+func (a Answer) Write(ctx context.Context, out io.Writer) error {
 	if a.Rejection != nil && a.Rejection.Unreadable {
 		return iso20022.WriteUnreadable(out, a.Record.SHA256, a.Rejection, time.Now())
 	}
-	return a.Report.Write(out, time.Now())
+	return a.Report.Write(ctx, out)
 }
 
 // Receive records a message from an admitted sender, and answers it. Only a failure on our side is an error,
@@ -85,12 +85,12 @@ func (s *Service) Receive(ctx context.Context, sender audit.Actor, file []byte) 
 		return s.record(ctx, sender, record, fault)
 	}
 	if record.ValidatedAt = time.Now(); read.Type.Family() == iso20022.StatusRequest {
-		outcomes, err := s.inquire(ctx, sender.ID, read.Inquiries)
+		outcomes, whole, err := s.inquire(ctx, sender.ID, read.Inquiries)
 		if fault, _ = errors.AsType[*iso20022.Rejection](err); err != nil && fault == nil {
 			return Answer{}, err
 		}
 		answer, err := s.record(ctx, sender, record, fault)
-		answer.Outcomes = outcomes
+		answer.Outcomes, answer.unread = outcomes, whole
 		return answer, err
 	}
 
@@ -117,7 +117,7 @@ func (s *Service) record(ctx context.Context, sender audit.Actor, m Message, fau
 		m.Rejection = *fault
 	}
 	return sequencer.Submit(ctx, s.Sequencer, func(b *sequencer.Batch) (sequencer.Decision[Answer], error) {
-		answer := Answer{Report: iso20022.Report{Message: m.MsgID, Type: m.Type, Rejection: fault, Partial: true}, Record: m}
+		answer := Answer{Report: Report{db: s.DB, Report: iso20022.Report{Message: m.MsgID, Type: m.Type, Rejection: fault, Partial: true}}, Record: m}
 		return sequencer.Decision[Answer]{Result: answer, Change: func() {
 			sequencer.Use[messages](b).put(m)
 			audit.Add(b, sender, auditedMessage, m.ID, refusal.Code(m.Rejection.Reason))
@@ -126,7 +126,7 @@ func (s *Service) record(ctx context.Context, sender audit.Actor, m Message, fau
 }
 
 // await reports on a message, and waits a moment for its end if its workflows are under way.
-func (s *Service) await(ctx context.Context, m Message, started bool, changed <-chan struct{}) (iso20022.Report, error) {
+func (s *Service) await(ctx context.Context, m Message, started bool, changed <-chan struct{}) (Report, error) {
 	for deadline := time.Now().Add(answerWithin); ; {
 		if started {
 			select {
@@ -134,7 +134,7 @@ func (s *Service) await(ctx context.Context, m Message, started bool, changed <-
 			case <-time.After(pollEvery):
 			}
 		}
-		report, err := s.report(ctx, m)
+		report, err := s.Report(ctx, m)
 		if status := report.Status(); err != nil || !started || status.Final() || status == iso20022.Partly || time.Now().After(deadline) {
 			return report, err
 		}

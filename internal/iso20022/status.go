@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/hex"
 	"io"
+	"iter"
 	"slices"
 	"time"
 
@@ -47,6 +48,9 @@ type Report struct {
 	// Rejection refuses the message as a whole. It then has no Outcomes.
 	Rejection *Rejection
 	Outcomes  []Outcome
+	// Rest, if any, has further outcomes, which are read as they are written. RestStatuses has each of their statuses.
+	Rest         iter.Seq2[Outcome, error]
+	RestStatuses []Status
 	// Partial says that the message may have other transactions than these.
 	Partial bool
 }
@@ -56,20 +60,26 @@ func (r Report) Status() Status {
 	if r.Rejection != nil {
 		return Rejected
 	}
+	statuses := slices.Clone(r.RestStatuses)
+	for _, o := range r.Outcomes {
+		if !slices.Contains(statuses, o.Status) {
+			statuses = append(statuses, o.Status)
+		}
+	}
 	switch {
-	case len(r.Outcomes) == 0:
+	case len(statuses) == 0:
 		return Received
-	case !slices.ContainsFunc(r.Outcomes, func(o Outcome) bool { return o.Status != r.Outcomes[0].Status }):
-		return r.Outcomes[0].Status
-	case slices.ContainsFunc(r.Outcomes, func(o Outcome) bool { return !o.Status.Final() }):
+	case len(statuses) == 1:
+		return statuses[0]
+	case slices.ContainsFunc(statuses, func(s Status) bool { return !s.Final() }):
 		return Pending
 	}
 	return Partly
 }
 
-// Write writes the report as a pacs.002.001.10.
-func (r Report) Write(out io.Writer, at time.Time) error {
-	return write(out, "pacs.002.001.10", "FIToFIPmtStsRpt", func(w writer) {
+// Write writes the report as a pacs.002.001.10. After an error the output is no Document.
+func (r Report) Write(out io.Writer, at time.Time) (failure error) {
+	return cmp.Or(write(stopAtFailure{out, &failure}, "pacs.002.001.10", "FIToFIPmtStsRpt", func(w writer) {
 		w.groupHeader(at)
 		w.in("OrgnlGrpInfAndSts", func() {
 			w.originalMessage(r.Message, r.Type)
@@ -81,7 +91,16 @@ func (r Report) Write(out io.Writer, at time.Time) error {
 		for _, o := range r.Outcomes {
 			w.in("TxInfAndSts", func() { w.outcome(o, r.Message) })
 		}
-	})
+		if r.Rest == nil {
+			return
+		}
+		for o, err := range r.Rest {
+			if failure = cmp.Or(failure, err); failure != nil {
+				return
+			}
+			w.in("TxInfAndSts", func() { w.outcome(o, r.Message) })
+		}
+	}), failure)
 }
 
 func (w writer) originalMessage(message string, t Type) {
