@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tallyline/tallyline/internal/database"
 	"github.com/tallyline/tallyline/sandbox/bank"
 	"github.com/tallyline/tallyline/sandbox/client"
 	"github.com/tallyline/tallyline/test/check"
@@ -121,7 +122,7 @@ func TestLoginsAreThrottledAndAudited(t *testing.T) {
 	log := audited(t, payer.ID)
 	check.Equal(t, log, [2]int{strings.Count(log, "login UNAUTHENTICATED"), strings.Count(log, "login RATE_LIMITED")}, [2]int{5, 5})
 	_, err := db.Exec(t.Context(), `DELETE FROM audit_log`)
-	check.Equal(t, "the log can be erased", err == nil, false)
+	check.Equal(t, "erasing the log is refused", database.Violates(err, "append_only"), true)
 }
 
 func TestRateLimitIsPerCallerAndRefusalsAreAudited(t *testing.T) {

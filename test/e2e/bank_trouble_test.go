@@ -50,13 +50,13 @@ func TestDeclineStandsAfterATopUpAndAReset(t *testing.T) {
 }
 
 func TestSilentBankLeavesThePaymentUnknownWithItsHold(t *testing.T) {
-	t.Parallel()
 	order := newOrder("silent")
 	began := time.Now()
 	doubtful := pay(t, order)
 	check.Equal(t, "answered within three seconds", time.Since(began) < 3*time.Second, true)
+	t.Parallel()
 	awaitPayment(t, doubtful.ID, "UNKNOWN")
-	reset(t, doubtful.ID, "", resetPoints(historyOf(t, doubtful.ID, ""))[0])
+	resetToFirstTask(t, doubtful.ID)
 	check.Eventually(t, patience, "a failed query after the request's expiry", func() bool {
 		return pgtest.Value[bool](t, db, `
 			SELECT EXISTS (SELECT FROM evidence e JOIN attempts a USING (movement_id)

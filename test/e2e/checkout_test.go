@@ -107,7 +107,7 @@ func TestMandateLimitsHoldUnderConcurrency(t *testing.T) {
 	check.Equal(t, "above the limit per day", held, 4)
 
 	mandateID := payer.grant(t, linkID, object{"max_amount_minor": 1000, "daily_limit_minor": 4000})
-	check.Equal(t, "a new mandate starts a new day", pay(t, costing(1)).NextAction.Reason, "ABOVE_MANDATE_LIMIT")
+	check.Equal(t, "under a new mandate, the day's total still counts", pay(t, costing(1)).NextAction.Reason, "ABOVE_MANDATE_LIMIT")
 
 	check.Equal(t, "listed", get[client.List[struct{ ID string }]](t, payer.Client, "/v1/mandates").Data[1].ID, mandateID)
 	check.NoError(t, payer.Call(t.Context(), deleting("/v1/mandates/"+mandateID), nil))

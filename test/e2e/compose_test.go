@@ -148,6 +148,6 @@ func TestComposeThinsTemporalsIndexesOnceAndSearchesStillUseThem(t *testing.T) {
 	var plan string
 	visibility.do(t, `SET enable_seqscan = off`)
 	check.NoError(t, visibility.QueryRow(t.Context(),
-		`EXPLAIN (FORMAT YAML) SELECT FROM executions_visibility WHERE namespace_id = 'any' AND Keyword07 = 'order-1'`).Scan(&plan))
+		`EXPLAIN (FORMAT YAML) SELECT FROM executions_visibility WHERE namespace_id = (SELECT 'any'::char(64)) AND Keyword07 = 'order-1'`).Scan(&plan))
 	expectText(t, plan, "by_keyword_07")
 }

@@ -28,6 +28,7 @@ func TestLapsedPermissionStopsAPaymentUpToTheMomentOfSending(t *testing.T) {
 				check.NoError(t, err)
 			})
 			cure()
+			hurry(t, waiting.ID)
 			check.Equal(t, "status of a new payment", pay(t, late).Status, c.atCreation)
 			check.Equal(t, "failure", awaitPayment(t, waiting.ID, "FAILED").FailureCode, c.failure)
 			expectDebits(t, "ok_other_bank", early, 0)

@@ -93,7 +93,7 @@ func TestEveryConsoleRouteWantsItsRoleItsOwnCookieAndItsOwnForm(t *testing.T) {
 			response := d.send(requestOf(d))
 			check.Equal(t, fmt.Sprint(name, " as a ", role, " is forbidden"), response.Status == http.StatusForbidden, !slices.Contains(strings.Fields(allowed), role))
 			check.Equal(t, fmt.Sprint(name, " as a ", role, " fails with ", response.Status), response.Status >= 500, false)
-			check.Equal(t, name+" allows inline or foreign content", strings.HasPrefix(response.Header.Get("Content-Security-Policy"),
+			check.Equal(t, name+" forbids inline and foreign content", strings.HasPrefix(response.Header.Get("Content-Security-Policy"),
 				"default-src 'none'; style-src 'self'; script-src 'self';"), true)
 		}
 	}

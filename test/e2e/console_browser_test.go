@@ -36,7 +36,6 @@ func (b browser) doubleClick(label string) {
 }
 
 func TestConsoleFindsAnOrderAndRefundsPartOfItOnceOnADoubleClick(t *testing.T) {
-	t.Parallel()
 	// The slow bank keeps the first click's answer away until the second has come.
 	m, operator := newMerchant(t, object{}), newOperator(t, "operator")
 	paid := m.sell(t, "slow", 48_000)
@@ -56,6 +55,7 @@ func TestConsoleFindsAnOrderAndRefundsPartOfItOnceOnADoubleClick(t *testing.T) {
 	b.doubleClick("Confirm refund")
 	b.await("The refund is recorded.")
 	check.Equal(t, "times that the form was sent", evaluate[string](b, `sessionStorage.sent`), "2")
+	t.Parallel()
 
 	m.expectRefunded(t, paid.ID, "PARTIALLY_REFUNDED", "FULFILL", 12_517)
 	refunds := m.refunds(t, paid.ID)
@@ -81,7 +81,7 @@ func TestConsoleShowsAViewerMarkupAsTextAndRefusesItsActions(t *testing.T) {
 	b.search(order.OrderRef[:8])
 	b.await("These start with it")
 	b.expectMarkupAsText()
-	b.do(chromedp.KeyEvent("j\r"))
+	b.shortcut("j\r")
 	b.await("Timeline")
 	b.expectMarkupAsText()
 	check.Equal(t, "the page offers a refund", strings.Contains(b.text(), "Refund…"), false)

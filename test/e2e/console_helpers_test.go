@@ -148,10 +148,16 @@ func evaluate[Result any](b browser, script string) Result {
 	return result
 }
 
-func (b browser) search(text string) {
+// shortcut waits for the page's script, which is what hears the keys.
+func (b browser) shortcut(keys string) {
 	b.Helper()
 	check.Eventually(b, patience/2, "the page to load", func() bool { return evaluate[string](b, `document.readyState`) == "complete" })
-	b.do(chromedp.KeyEvent("/"))
+	b.do(chromedp.KeyEvent(keys))
+}
+
+func (b browser) search(text string) {
+	b.Helper()
+	b.shortcut("/")
 	b.awaitFocus("q")
 	b.retype("q", text+"\r") // chromedp types the slash although the page has prevented that.
 }

@@ -80,6 +80,9 @@ func TestErasureLeavesNothingOfAPayerInADump(t *testing.T) {
 	pgtest.Exec(t, db, `DELETE FROM link_sessions WHERE payer_id = $1`, payer.ID) // As retention does after a day.
 
 	check.Equal(t, "erased", call[struct{ Erased bool }](t, platform, erase).Erased, true)
+	page := textOf(sitAt(t, box.APIURL, box.Operators[0].Username, box.Operators[0].Password).open("/callers/" + payer.ID))
+	expectText(t, page, "Erased payer")
+	check.Equal(t, "the console offers to bring it back", strings.Contains(page, "Enable") || strings.Contains(page, "Replace"), false)
 	check.Eventually(t, patience, "the consent to be given back", func() bool {
 		return !pgtest.Value[bool](t, db, `SELECT EXISTS (SELECT FROM consents WHERE bank_consent_id = $1)`, consent.ID)
 	})

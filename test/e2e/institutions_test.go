@@ -2,16 +2,11 @@ package e2e
 
 import (
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
 	"testing"
 	"time"
-
-	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
-	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/tallyline/tallyline/sandbox/bank"
 	"github.com/tallyline/tallyline/sandbox/client"
@@ -79,20 +74,11 @@ func TestMoneyMovesThroughKFTC(t *testing.T) {
 // report sends a webhook as Aspen Bank would, and waits until it has been applied.
 func report(t *testing.T, eventID string, about client.Movement, status string) {
 	t.Helper()
-	body, err := json.Marshal(object{
+	request, err := client.BankWebhook("aspen", box.BankWebhookSecrets["aspen"], eventID, object{
 		"reference": pgtest.Value[string](t, db, `SELECT reference FROM attempts WHERE movement_id = $1`, about.ID),
 		"status":    status, "amount_minor": about.AmountMinor, "currency": "KRW", "observed_at": time.Now(),
 	})
 	check.NoError(t, err)
-	signer, err := standardwebhooks.NewWebhook(box.BankWebhookSecrets["aspen"])
-	check.NoError(t, err)
-	now := time.Now()
-	signature, err := signer.Sign(eventID, now, body)
-	check.NoError(t, err)
-	request := posting("/v1/bank-webhooks/aspen", body)
-	request.Header = http.Header{
-		"Content-Type": {"application/json"}, "Webhook-Id": {eventID}, "Webhook-Timestamp": {strconv.FormatInt(now.Unix(), 10)}, "Webhook-Signature": {signature},
-	}
 	check.Equal(t, "acknowledgement", send(t, as(""), request).Status, http.StatusNoContent)
 	check.Eventually(t, patience, "the webhook to be applied", func() bool {
 		return pgtest.Value[bool](t, db, `SELECT due_at IS NULL FROM bank_webhooks WHERE event_id = $1`, eventID)
@@ -116,13 +102,7 @@ func TestLateWebhooksChangeNoFinalStatus(t *testing.T) {
 func TestLongDoubtIsListedInTemporalAndGoesToReview(t *testing.T) {
 	t.Parallel()
 	doubtful := awaitPayment(t, pay(t, newOrder("silent")).ID, "UNKNOWN")
-	check.Eventually(t, patience, "Temporal to list it", func() bool {
-		found, err := temporal.CountWorkflow(t.Context(), &workflowservice.CountWorkflowExecutionsRequest{
-			Query: fmt.Sprintf("MovementStatus = 'UNKNOWN' AND Institution = 'cedar' AND WorkflowId = '%s'", doubtful.ID),
-		})
-		check.NoError(t, err)
-		return found.GetCount() == 1
-	})
+	check.NoError(t, awaitListed(t.Context(), "MovementStatus = 'UNKNOWN' AND Institution = 'cedar' AND WorkflowId = '"+doubtful.ID+"'"))
 	_, err := db.Exec(t.Context(), `UPDATE attempts SET opened_at = opened_at - interval '2 hours' WHERE movement_id = $1`, doubtful.ID)
 	check.NoError(t, err)
 	check.Equal(t, "reason", awaitReview(t, doubtful.ID), "MANUAL_REVIEW")

@@ -28,7 +28,11 @@ func remember(handled ...string) {
 
 // findLeaks runs after all tests. It searches the logs, a dump of the database and every workflow history.
 func findLeaks(ctx context.Context) error {
-	if _, err := shop.Pay(ctx, newOrder("ok")); err != nil { // So that there is a history, whichever tests ran.
+	last, err := shop.Pay(ctx, newOrder("ok")) // So that there is a history, whichever tests ran.
+	if err != nil {
+		return err
+	}
+	if err := awaitListed(ctx, completed(last.ID)); err != nil {
 		return err
 	}
 	remember(box.Payer.Password, box.Payer.AccessToken, box.Merchants[0].APIKey, box.Platform.APIKey, box.ServeEnv["TALLYLINE_ENCRYPTION_KEYS"])

@@ -18,13 +18,6 @@ import (
 
 const monitoringDir = "deploy/monitoring/"
 
-func repositoryFile(t *testing.T, path string) string {
-	t.Helper()
-	content, err := os.ReadFile(filepath.Join(harness.Root(), path))
-	check.NoError(t, err)
-	return string(content)
-}
-
 // findAll returns the first group of each match, and requires one at least.
 func findAll(t *testing.T, text, pattern string) []string {
 	t.Helper()
@@ -49,8 +42,8 @@ func TestEachAlertFiresAndStaysQuiet(t *testing.T) {
 	t.Parallel()
 	promtool(t, "", "check", "config", "prometheus.yml")
 	promtool(t, "", "test", "rules", "alerts_test.yml")
-	cases, manual := repositoryFile(t, monitoringDir+"alerts_test.yml"), repositoryFile(t, "docs/monitoring.md")
-	for _, alert := range findAll(t, repositoryFile(t, monitoringDir+"alerts.yml"), `alert: (\w+)`) {
+	cases, manual := readProjectFile(t, monitoringDir+"alerts_test.yml"), readProjectFile(t, "docs/monitoring.md")
+	for _, alert := range findAll(t, readProjectFile(t, monitoringDir+"alerts.yml"), `alert: (\w+)`) {
 		check.Equal(t, alert+" fires in a test", strings.Contains(cases, `alertname="`+alert+`"`), true)
 		check.Equal(t, alert+" is in the manual", strings.Contains(manual, "`"+alert+"`"), true)
 	}
@@ -60,7 +53,7 @@ func TestEachAlertFiresAndStaysQuiet(t *testing.T) {
 // Each selector of the rules must find a series, and each query of the dashboard must draw one.
 func expectRulesAndDashboardToFit(t *testing.T, page scrape.Page) {
 	promtool(t, page.Text, "check", "metrics")
-	manual := repositoryFile(t, "docs/monitoring.md")
+	manual := readProjectFile(t, "docs/monitoring.md")
 	for _, name := range findAll(t, page.Text, `# TYPE tallyline_(\w+)`) {
 		check.Equal(t, name+" is in the manual", strings.Contains(manual, "`"+name+"`"), true)
 	}
@@ -86,8 +79,8 @@ func expectRulesAndDashboardToFit(t *testing.T, page scrape.Page) {
 // ruleSelectors also has the series that the rules' tests make up, so that those have the labels of real ones.
 func ruleSelectors(t *testing.T) []string {
 	const selector = `(tallyline_\w+(?:\{[^}]*\})?)`
-	madeUp := regexp.MustCompile(`="[^"]*"`).ReplaceAllString(repositoryFile(t, monitoringDir+"alerts_test.yml"), `!=""`)
-	return slices.Concat(findAll(t, repositoryFile(t, monitoringDir+"alerts.yml"), selector), findAll(t, madeUp, selector))
+	madeUp := regexp.MustCompile(`="[^"]*"`).ReplaceAllString(readProjectFile(t, monitoringDir+"alerts_test.yml"), `!=""`)
+	return slices.Concat(findAll(t, readProjectFile(t, monitoringDir+"alerts.yml"), selector), findAll(t, madeUp, selector))
 }
 
 func dashboardQueries(t *testing.T) (queries []string) {
@@ -96,7 +89,7 @@ func dashboardQueries(t *testing.T) (queries []string) {
 			Targets []struct{ Expr, LegendFormat string }
 		}
 	}
-	text := repositoryFile(t, monitoringDir+"dashboard.json")
+	text := readProjectFile(t, monitoringDir+"dashboard.json")
 	check.NoError(t, json.Unmarshal([]byte(text), &dashboard))
 	variables := strings.NewReplacer("$__rate_interval", "5m", "$institution", ".*")
 	for _, panel := range dashboard.Panels {

@@ -100,7 +100,6 @@ func TestASilentPaymentSucceedsByItsStatementWithOnePosting(t *testing.T) {
 }
 
 func TestTheScheduleClosesADayAndWhatCrossedTheCutOffIsNoAlarm(t *testing.T) {
-	t.Parallel()
 	cutOff := time.Now().Add(75 * time.Second).Truncate(time.Minute)
 	b := newOwnBank(t, "birch", cutOff)
 	dayAt := func(days int) string {
@@ -113,6 +112,7 @@ func TestTheScheduleClosesADayAndWhatCrossedTheCutOffIsNoAlarm(t *testing.T) {
 	crossed := b.sell(t, "ok_other_bank", 2000, "SUCCEEDED")
 	b.plant(t, bank.StatementFaults{NextDay: []string{crossed.reference}})
 	check.Equal(t, "it is still before the cut-off", time.Now().Before(cutOff), true)
+	t.Parallel()
 
 	// Missed days catch up, around one that is stuck.
 	b.awaitRun(t, dayAt(-3), "RECONCILED")
@@ -124,9 +124,11 @@ func TestTheScheduleClosesADayAndWhatCrossedTheCutOffIsNoAlarm(t *testing.T) {
 
 	closed := b.awaitRun(t, b.day, "RECONCILED")
 	check.Equal(t, "carried over and explained", [2]int64{int64(closed.CarriedOver), closed.won(t).Explained}, [2]int64{1, -2000})
-	described, err := temporal.ScheduleClient().GetHandle(t.Context(), "close-day-"+b.institution).Describe(t.Context())
-	check.NoError(t, err)
-	check.Equal(t, "the schedule's firing", described.Info.RecentActions[0].ScheduleTime.Unix(), cutOff.Unix())
+	check.Eventually(t, patience, "the schedule to show its firing at the cut-off", func() bool {
+		described, err := temporal.ScheduleClient().GetHandle(t.Context(), "close-day-"+b.institution).Describe(t.Context())
+		check.NoError(t, err)
+		return len(described.Info.RecentActions) > 0 && described.Info.RecentActions[0].ScheduleTime.Equal(cutOff)
+	})
 	b.start(t, dayAt(1))
 	check.Equal(t, "explained on the next day", b.awaitRun(t, dayAt(1), "PARTIAL").won(t).Explained, 0)
 	check.Equal(t, "still carried over", b.awaitRun(t, b.day, "RECONCILED").CarriedOver, 0)
@@ -142,6 +144,7 @@ func TestAnOutagesDayIsReconciledAfterTheRecovery(t *testing.T) {
 	together(t, 9, func(int) (client.Client, client.Request) {
 		return b.shop.Client, posting("/v1/payment-intents", b.shop.order(t, "silent", 1000))
 	})
+	awaitAvailability(t, b.institution, "DELAYED")
 	b.sell(t, "ok_no_dedup", 1000, "SUCCEEDED") // It closes the breaker again.
 	await(t, b.shop.Client, first.ID, "SUCCEEDED")
 }
@@ -214,8 +217,7 @@ func TestKillsAndResetsInTheMiddleOfARunChangeNoResult(t *testing.T) {
 	check.Equal(t, fmt.Sprint("it was killed midway, at ", items()), items() < strays, true)
 	awaitReady(t, box.APIURL, true)
 	for range 3 {
-		check.Eventually(t, patience, "a point to reset to", func() bool { return len(resetPoints(historyOf(t, runID, ""))) > 0 })
-		reset(t, runID, "", resetPoints(historyOf(t, runID, ""))[0])
+		resetToFirstTask(t, runID)
 		time.Sleep(50 * time.Millisecond) // Each run gets its step going before the next reset.
 	}
 	run := b.awaitRun(t, b.day, "PARTIAL")

@@ -14,7 +14,7 @@ import (
 func expectSection(t *testing.T, link string) {
 	t.Helper()
 	path, anchor, _ := strings.Cut(link, "#")
-	headings := findAll(t, repositoryFile(t, path), `(?m)^#+ (.*)$`)
+	headings := findAll(t, readProjectFile(t, path), `(?m)^#+ (.*)$`)
 	check.Equal(t, link+" exists", anchor == "" || slices.ContainsFunc(headings, func(heading string) bool {
 		return strings.ReplaceAll(regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(heading), ""), " ", "-") == anchor
 	}), true)
@@ -22,8 +22,8 @@ func expectSection(t *testing.T, link string) {
 
 func TestEachAlertHasItsSectionOfTheRunbook(t *testing.T) {
 	t.Parallel()
-	runbook := repositoryFile(t, "docs/runbook.md")
-	for _, rule := range strings.Split(repositoryFile(t, monitoringDir+"alerts.yml"), "- alert: ")[1:] {
+	runbook := readProjectFile(t, "docs/runbook.md")
+	for _, rule := range strings.Split(readProjectFile(t, monitoringDir+"alerts.yml"), "- alert: ")[1:] {
 		alert, _, _ := strings.Cut(rule, "\n")
 		expectSection(t, findAll(t, rule, `runbook: (\S+)`)[0])
 		check.Equal(t, alert+" is in the runbook", strings.Contains(runbook, "`"+alert+"`"), true)
@@ -33,7 +33,7 @@ func TestEachAlertHasItsSectionOfTheRunbook(t *testing.T) {
 // In the runbook, bold is for the console's own words.
 func TestRunbookNamesOnlyWhatExists(t *testing.T) {
 	t.Parallel()
-	runbook := repositoryFile(t, "docs/runbook.md")
+	runbook := readProjectFile(t, "docs/runbook.md")
 	for _, link := range findAll(t, runbook, `\]\(([^)]+)\)`) {
 		if strings.HasPrefix(link, "#") {
 			link = "runbook.md" + link
@@ -47,11 +47,11 @@ func TestRunbookNamesOnlyWhatExists(t *testing.T) {
 		check.Equal(t, route+" exists", routes[path][strings.ToLower(method)] != nil, true)
 	}
 
-	console := repositoryFile(t, "api/console/navigation.go")
+	console := readProjectFile(t, "api/console/navigation.go")
 	templates, err := filepath.Glob(filepath.Join(harness.Root(), "api/console/templates/*.html"))
 	check.NoError(t, err)
 	for _, template := range templates {
-		console += repositoryFile(t, "api/console/templates/"+filepath.Base(template))
+		console += readProjectFile(t, "api/console/templates/"+filepath.Base(template))
 	}
 	for _, label := range findAll(t, runbook, `\*\*([^*]+)\*\*`) {
 		check.Equal(t, "the console says "+label, regexp.MustCompile(`[>"]`+regexp.QuoteMeta(label)+` ?[<"]`).MatchString(console), true)

@@ -44,6 +44,7 @@ func TestSlowClientsTimeOut(t *testing.T) {
 			_, err := io.Copy(&answer, conn)
 			expectHangUp(t, err, began, c.limit)
 			expectText(t, answer.String(), c.answer)
+			check.Equal(t, "it was served", strings.HasPrefix(answer.String(), "HTTP/1.1 2"), false)
 		})
 	}
 	all.run(t, "never reads", func(t *testing.T) {

@@ -1,13 +1,18 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
+	"fmt"
 	"testing"
+	"time"
 
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/history/v1"
+	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/tallyline/tallyline/test/check"
+	"github.com/tallyline/tallyline/test/pgtest"
 )
 
 // awaitClosed returns the id of the workflow's latest run, once that has completed.
@@ -56,4 +61,39 @@ func reset(t *testing.T, workflowID, runID string, point int64) {
 func resetEverywhere(t *testing.T, workflowID string) {
 	t.Helper()
 	workflowOf(workflowID).resetClosed(t, withSignals)
+}
+
+func resetToFirstTask(t *testing.T, workflowID string) {
+	t.Helper()
+	var points []int64
+	check.Eventually(t, patience, "a point to reset to", func() bool {
+		points = resetPoints(historyOf(t, workflowID, ""))
+		return len(points) > 0
+	})
+	reset(t, workflowID, "", points[0])
+}
+
+// awaitListed returns once Temporal's list, which lags, has a workflow that meets the query.
+func awaitListed(ctx context.Context, query string) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for ; ; time.Sleep(25 * time.Millisecond) {
+		found, err := temporal.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{Query: query})
+		if err != nil {
+			return fmt.Errorf("waiting for Temporal to list %s: %w", query, err)
+		}
+		if found.GetCount() > 0 {
+			return nil
+		}
+	}
+}
+
+func completed(workflowID string) string {
+	return "WorkflowId = '" + workflowID + "' AND ExecutionStatus = 'Completed'"
+}
+
+// hurry ends a movement's wait for its bank, which may have ten seconds to go.
+func hurry(t *testing.T, movementID string) {
+	t.Helper()
+	pgtest.Exec(t, db, `UPDATE movements SET due_at = now() - interval '1 minute' WHERE id = $1 AND due_at IS NOT NULL`, movementID)
 }

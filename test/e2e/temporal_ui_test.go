@@ -13,6 +13,7 @@ func TestResetInTheTemporalUIMovesNoMoney(t *testing.T) {
 	order := newOrder("ok_no_dedup")
 	paid := awaitPayment(t, pay(t, order).ID, "SUCCEEDED")
 	firstRun := awaitClosed(t, paid.ID)
+	check.NoError(t, awaitListed(t.Context(), completed(paid.ID)))
 
 	b := openBrowser(t, 1400, 1000)
 	b.do(chromedp.Navigate(box.TemporalUIURL + "/namespaces/tallyline/workflows?query=" + url.QueryEscape(`WorkflowId="`+paid.ID+`"`)))

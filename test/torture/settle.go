@@ -118,6 +118,8 @@ func (t *torture) ownFindings(ctx context.Context) (findings []string) {
 
 // reportsOurFreeze knows Temporal's deadlock detector, which takes a freeze in workflow code for a hang. The task is then retried.
 func (t *torture) reportsOurFreeze(serve, line string) bool {
-	var entry struct{ Time time.Time }
+	var entry struct {
+		Time time.Time `json:"@timestamp"`
+	}
 	return strings.Contains(line, "TMPRL1101") && json.Unmarshal([]byte(line), &entry) == nil && t.justThawed(serve, entry.Time)
 }
