@@ -19,6 +19,8 @@ CREATE TABLE review_items (
     ledger_minor   bigint NOT NULL DEFAULT 0,
     bank_minor     bigint NOT NULL DEFAULT 0,
     adjusted_minor bigint NOT NULL DEFAULT 0,
+    -- The part of that which went to the merchant's balance.
+    to_merchant_minor bigint NOT NULL DEFAULT 0,
     detail         text NOT NULL DEFAULT '',
     merchant_id    identifier NOT NULL DEFAULT '',
     held_minor     bigint NOT NULL DEFAULT 0,

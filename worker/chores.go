@@ -36,6 +36,7 @@ func (w *Worker) chores() []chore {
 			return w.Activities.Interbank.ResumeUnfinished(ctx)
 		}},
 		{"apply approved resolutions", 2 * time.Second, w.Reviews.ApplyApproved},
+		{"hold what banks have taken back", time.Second, w.Reviews.HoldContradicted},
 		{"keep reconciliation's schedules", time.Second, (&schedules{Worker: w}).apply},
 		{"reconcile after outages", 2 * time.Second, w.Activities.Reconciler.StartAfterOutages},
 		{"review settled doubts", 2 * time.Second, w.Activities.Reconciler.ReviewSettledDoubts},

@@ -85,6 +85,7 @@ var dictionary = []codeGroup{
 		{"DUPLICATE", "", "The statement has the request more than once."},
 		{"MANUAL_REVIEW", "", "A movement is still UNKNOWN. The item clears itself if the bank answers."},
 		{"RETURN_FAILED", "bad", "Money that we owe a payer could not be sent back."},
+		{"DELIVERY_IN_DOUBT", "bad", "By our books we owe a payer this, but it may have been delivered or taken back already. Repay only if the statements show that it is still with us."},
 		{"VOID_FAILED", "", "An authorization could not be released, and may still tie the payer's money up."},
 	}},
 	{"item", "Statuses of a review item", []code{

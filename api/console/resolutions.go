@@ -28,6 +28,11 @@ func readResolution(f *form) review.ResolutionRequest {
 		request.Merchant = id.Principal(f.text("merchant"))
 	case review.RepayPayer:
 		request.Link = id.Link(f.text("link"))
+	case review.MatchMovement:
+		request.Link = id.Link(f.text("link"))
+		for i := range request.Items {
+			request.Items[i].Movement = id.Movement(f.required("movement"))
+		}
 	case review.Book:
 		request.Account = ledger.Kind(f.text("account"))
 	case review.JournalEntry:

@@ -137,7 +137,7 @@ func (s *console) showBulk(v *visit) error {
 	}
 	for _, item := range p.Items {
 		for _, action := range item.Actions {
-			if !slices.Contains(p.Actions, action) {
+			if action != review.MatchMovement && !slices.Contains(p.Actions, action) { // Each line has its own movement.
 				p.Actions = append(p.Actions, action)
 			}
 		}

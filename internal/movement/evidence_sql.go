@@ -22,9 +22,14 @@ func (o *observations) record(m Movement, e Evidence, verdict Verdict, now time.
 		database.NullIfZero(e.Amount.Minor), database.NullIfZero(e.Amount.Currency),
 		database.NullIfZero(cmp.Or(e.Detail, string(e.Failure))), e.ObservedAt, verdict, now)
 	// Reconciliation opens its own item for a statement's line, with the amounts.
-	if verdict.needsReview() && e.Source != FromStatement {
-		o.open(m, ReviewReason(verdict), now)
+	if !verdict.needsReview() || e.Source == FromStatement {
+		return
 	}
+	var endangered id.Principal
+	if verdict == ContradictsFinal {
+		endangered = m.endangers(e)
+	}
+	o.open(m, ReviewReason(verdict), endangered, now)
 }
 
 func (*observations) Load(*pgx.Batch) {}
@@ -38,9 +43,9 @@ func (o *observations) Write(queries *pgx.Batch) {
 			$7::bigint[], $8::text[], $9::text[], $10::timestamptz[], $11::text[], $12::timestamptz[])
 		ON CONFLICT DO NOTHING`)
 	o.reviews.Queue(queries, `
-		INSERT INTO review_items (id, key, reason, movement_id, institution_id, reference, amount_minor, currency, opened_at, updated_at)
-		SELECT *, opened_at FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[], $7::bigint[], $8::text[], $9::timestamptz[])
-			item (id, key, reason, movement_id, institution_id, reference, amount_minor, currency, opened_at)
+		INSERT INTO review_items (id, key, reason, movement_id, institution_id, reference, amount_minor, currency, merchant_id, opened_at, updated_at)
+		SELECT *, opened_at FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[], $7::bigint[], $8::text[], $9::text[], $10::timestamptz[])
+			item (id, key, reason, movement_id, institution_id, reference, amount_minor, currency, merchant_id, opened_at)
 		ON CONFLICT (key) DO UPDATE SET status = 'MANUAL_REVIEW', status_version = review_items.status_version + 1, updated_at = excluded.updated_at
 		WHERE review_items.status = 'CLEARED'`)
 	o.answered.Queue(queries, `
@@ -48,13 +53,13 @@ func (o *observations) Write(queries *pgx.Batch) {
 		WHERE key = ANY($1::text[]) AND status <> 'RESOLVED'`)
 }
 
-func (o *observations) open(m Movement, reason ReviewReason, now time.Time) {
+func (o *observations) open(m Movement, reason ReviewReason, endangered id.Principal, now time.Time) {
 	key := reviewKey(m, reason)
 	if o.opened == nil {
 		o.opened = map[string]bool{}
 	}
 	if !o.opened[key] {
 		o.opened[key] = true
-		o.reviews.Add(id.NewReview(), key, reason, m.ID, m.Institution, m.Attempt().Reference, m.StepAmount().Minor, m.Amount.Currency, now)
+		o.reviews.Add(id.NewReview(), key, reason, m.ID, m.Institution, m.Attempt().Reference, m.StepAmount().Minor, m.Amount.Currency, endangered, now)
 	}
 }

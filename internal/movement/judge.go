@@ -104,6 +104,10 @@ func (a Attempt) weighAbsence(e Evidence, now time.Time) (Attempt, Verdict) {
 	// would refuse that request, by its clock and by ours.
 	provesLapse := e.Outcome == NoRecord && a.ExpiryBinds && a.Expired(e.ObservedAt) && a.Expired(now) &&
 		e.ObservedAt.Before(a.ExpiresAt.Add(recordsLast))
+	// A bank that was at work on the request has since disowned it, or said nothing of it for too long.
+	if a.State.atBank() && e.ObservedAt.After(a.ObservedAt) && (provesLapse || e.ObservedAt.Sub(a.ObservedAt) > recordsLast) {
+		a.State, a.Disputed = InDoubt, true
+	}
 	switch {
 	case (a.State.atBank() || a.Disputed) && provesLapse:
 		return a, ContradictsBank

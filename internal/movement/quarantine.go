@@ -21,7 +21,9 @@ func (m Movement) Held() bool {
 // A checkout may have been paid at any bank.
 func (m Movement) PausedBy(paused pause.Set) bool {
 	anyBankMatters := m.Kind == Refund || m.Kind == Payout || (m.Kind == Payment && m.Mandate == "")
-	return paused.Has(m.Institution) || paused.Has(m.Payee.Institution) || (paused.AnyBank() && anyBankMatters)
+	// A transfer whose credit is unsent may have been returned at the payer's bank.
+	mayBeReturned := m.Kind == Transfer && paused.Has(m.AttemptAt(Debit).Institution)
+	return paused.Has(m.Institution) || paused.Has(m.Payee.Institution) || mayBeReturned || (paused.AnyBank() && anyBankMatters)
 }
 
 // quarantine marks a movement that is made during a pause, or comes to a paused bank, because it may repeat a forgotten request.

@@ -20,6 +20,8 @@ const (
 	StillUnknown ReviewReason = "MANUAL_REVIEW"
 	// NotReturned is for money that is still with us, and owed to a payer.
 	NotReturned ReviewReason = "RETURN_FAILED"
+	// MayHaveLeft is for such money that a contradiction or a restore has put in doubt.
+	MayHaveLeft ReviewReason = "DELIVERY_IN_DOUBT"
 	// NotVoided is for an authorization that may still tie the payer's money up.
 	NotVoided ReviewReason = "VOID_FAILED"
 )
@@ -34,7 +36,25 @@ func reviewKey(m Movement, reason ReviewReason) string {
 
 // OpenReview asks for a person to look at a movement. Call it from a decision's Change.
 func OpenReview(b *sequencer.Batch, m Movement, reason ReviewReason) {
-	sequencer.Use[observations](b).open(m, reason, b.Now)
+	sequencer.Use[observations](b).open(m, reason, "", b.Now)
+}
+
+// OpenReviewOfOwed is OpenReview for a movement that has failed with a payer's money in transit.
+func OpenReviewOfOwed(b *sequencer.Batch, m Movement) {
+	if m.Failure == UnderReview || m.Failure == OutcomeForgotten {
+		OpenReview(b, m, MayHaveLeft)
+	} else {
+		OpenReview(b, m, NotReturned)
+	}
+}
+
+// endangers returns the merchant, if any, whose balance is too high if evidence that contradicts a final status is right.
+func (m Movement) endangers(e Evidence) id.Principal {
+	paidAfterAll := (m.Kind == Refund || m.Kind == Payout) && e.Outcome.claimsRequest()
+	if paidAfterAll || (m.Kind == Payment && e.Outcome == Declined && m.AttemptWith(e.Reference).Booked() > 0) {
+		return m.Owner
+	}
+	return ""
 }
 
 // ReviewUnknown opens a review item for each UNKNOWN movement whose request went to an institution before a

@@ -26,7 +26,7 @@ const (
 var legalMoves = map[Status][]Status{
 	"":                    {RequiresPaymentMethod, RequiresAuth, Processing, Failed},
 	RequiresPaymentMethod: {Processing, Failed, Canceled},
-	RequiresAuth:          {RequiresPaymentMethod, Processing, Authorized, Succeeded, Failed, Canceled},
+	RequiresAuth:          {RequiresPaymentMethod, Processing, Authorized, Unknown, Succeeded, Failed, Canceled},
 	Processing:            {RequiresPaymentMethod, RequiresAuth, Authorized, Unknown, Succeeded, Failed, Canceled},
 	Unknown:               {RequiresPaymentMethod, RequiresAuth, Processing, Authorized, Captured, Succeeded, Failed, Canceled},
 	Authorized:            {Captured, Processing},

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tallyline/tallyline/internal/money"
 	. "github.com/tallyline/tallyline/internal/movement" //nolint:revive // The tables read as prose without the prefix.
+	"github.com/tallyline/tallyline/internal/pause"
 	"github.com/tallyline/tallyline/internal/payment"
 	"github.com/tallyline/tallyline/internal/payout"
 	"github.com/tallyline/tallyline/internal/transfer"
@@ -72,6 +73,8 @@ func TestWhatEvidenceProves(t *testing.T) {
 		{"a timeout is not a failure", nil, []Evidence{says(FromReply, NoAnswer, soon)}, soon, Unknown, Accepted, NextAsk},
 		{"nor is a failed query, however late", nil, []Evidence{says(FromQuery, NoAnswer, expired)}, expired, Unknown, Accepted, NextAsk},
 		{"a failed query leaves an acknowledgement", nil, []Evidence{says(FromReply, Pending, soon), says(FromQuery, NoAnswer, soon)}, soon, Processing, Accepted, NextAsk},
+		{"but not for weeks", nil, []Evidence{says(FromReply, Pending, soon), says(FromQuery, NoAnswer, weeksLater)}, weeksLater, Unknown, Accepted, NextAsk},
+		{"nor a wait for the payer", nil, []Evidence{says(FromReply, AwaitingPayer, soon), says(FromQuery, NoRecord, weeksLater)}, weeksLater, Unknown, Accepted, NextAsk},
 
 		{"no record, no deduplication: never resend", nil, []Evidence{says(FromQuery, NoRecord, soon)}, soon, Unknown, Accepted, NextAsk},
 		{"no record, deduplication: resend", deduplicates, []Evidence{says(FromQuery, NoRecord, soon)}, soon, Unknown, Accepted, NextSend},
@@ -79,7 +82,7 @@ func TestWhatEvidenceProves(t *testing.T) {
 		{"but not where the bank ignores expiry", func(a *Attempt) { a.ExpiryBinds = false }, []Evidence{says(FromQuery, NoRecord, expired)}, expired, Unknown, Accepted, NextAsk},
 		{"nor when an early answer is replayed late", deduplicates, []Evidence{says(FromQuery, NoRecord, soon)}, expired, Unknown, Accepted, NextAsk},
 		{"nor when only the bank's clock is past it", nil, []Evidence{says(FromQuery, NoRecord, expired)}, soon, Unknown, Accepted, NextAsk},
-		{"nor after the bank said that it had it", nil, []Evidence{says(FromReply, Pending, soon), says(FromQuery, NoRecord, expired)}, expired, Processing, ContradictsBank, NextAsk},
+		{"nor after the bank said that it had it", nil, []Evidence{says(FromReply, Pending, soon), says(FromQuery, NoRecord, expired)}, expired, Unknown, ContradictsBank, NextAsk},
 		{"nor as the reply to a send", nil, []Evidence{says(FromReply, NoRecord, expired)}, expired, Unknown, WrongSource, NextAsk},
 
 		{"a request that never left is sent later", nil, []Evidence{says(FromReply, NotSent, soon)}, soon, Processing, Accepted, NextSend},
@@ -199,4 +202,11 @@ func TestALapsedRequestAfterARestoreIsHeldNotFailed(t *testing.T) {
 	change, _, err := Transition(payout.Rules{}, m, never, expired)
 	check.NoError(t, err)
 	check.Equal(t, "held, since a forgotten round may have paid it", change.After.Held(), true)
+}
+
+func TestATransfersCreditWaitsForItsPayersBankAfterARestore(t *testing.T) {
+	m := inFlight(func(a *Attempt) { a.State = Done })
+	m.Kind, m.Step, m.Institution, m.Payee.Institution = Transfer, Credit, "payee's", "payee's"
+	check.Equal(t, "with the payer's bank paused", m.PausedBy(pause.Set{"bank": opened}), true)
+	check.Equal(t, "with a third bank paused", m.PausedBy(pause.Set{"third": opened}), false)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/tallyline/tallyline/internal/calendar"
 	"github.com/tallyline/tallyline/internal/money"
 	"github.com/tallyline/tallyline/internal/movement"
+	"github.com/tallyline/tallyline/internal/pause"
 	"github.com/tallyline/tallyline/internal/refusal"
 	"github.com/tallyline/tallyline/internal/review"
 	"github.com/tallyline/tallyline/internal/statement"
@@ -36,7 +37,7 @@ type looseEnd struct {
 
 // A key starts with its institution and one of these.
 const (
-	aboutRequest = "request"
+	aboutRequest = review.AboutRequest
 	aboutLine    = "line"
 	aboutRule    = "rule"
 )
@@ -65,6 +66,13 @@ func (s *Service) match(ctx context.Context, run Run, st Statement, file io.Read
 	now, err := s.now(ctx)
 	if err != nil {
 		return nil, err
+	}
+	paused, err := pause.Read(ctx, s.DB)
+	if err != nil {
+		return nil, err
+	}
+	if paused.Has(run.Institution) { // Such a line may be a payout that the restore has forgotten.
+		settings.Rules = slices.DeleteFunc(slices.Clone(settings.Rules), func(r BookingRule) bool { return r.Class == statement.Funding })
 	}
 	m := &matching{
 		Service: s, run: run, settings: settings, until: slices.MinFunc([]time.Time{now, run.EndsAt, st.AsOf}, time.Time.Compare),
@@ -197,7 +205,7 @@ func (m *matching) key(about string, parts ...any) review.Key {
 }
 
 func (m *matching) addAboutRequest(e entry, lines int) error {
-	return m.add(looseEnd{m.key(aboutRequest, e.Reference), e, lines})
+	return m.add(looseEnd{review.RequestKey(m.run.Institution, movement.Reference(e.Reference)), e, lines})
 }
 
 // addUnknown gives a line a key that a corrected file gives it too.

@@ -27,9 +27,9 @@ func (r request) flow() money.Amount {
 }
 
 // isAbout reports whether a line that has a request's reference is that request's. A charge for it is not,
-// whatever its amount. Funding is also some banks' word for any transfer.
+// whatever its amount. Funding is also some banks' word for any transfer, and for its reversal.
 func (e entry) isAbout(flow money.Amount) bool {
-	return e.Currency == flow.Currency && (e.Class == statement.Ordinary || (e.Class == statement.Funding && e.Minor == flow.Minor))
+	return e.Currency == flow.Currency && (e.Class == statement.Ordinary || (e.Class == statement.Funding && (e.Minor == flow.Minor || e.Minor == -flow.Minor)))
 }
 
 // requests returns those that an institution knows under the references.

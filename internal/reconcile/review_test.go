@@ -56,3 +56,19 @@ func TestAChargeIsNotItsRequestEvenAtTheSameAmount(t *testing.T) {
 	b.reconcile(monday, row("PAYOUT", monday, won(-500)), row("PAYOUT", monday, won(-500), "", "charge"))
 	check.Equal(t, "open", b.open(), "map[PAYOUT:EXTERNAL_ONLY -500]")
 }
+
+func TestAFundingRuleDoesNotBookARequestsReversal(t *testing.T) {
+	b := newBooks(t)
+	b.change(ReconciliationChange{Rules: &[]BookingRule{{"FUNDING", "KRW", 5000}}})
+	b.execute(executed{"PAID", won(500), monday.Midnight().Add(12 * time.Hour)})
+	b.reconcile(monday, row("PAID", monday, won(500), "", "funding"), row("PAID", monday, won(-500), "", "funding"))
+	check.Equal(t, "open", b.open(), "map[PAID:STATUS_DIFFERS -500]")
+}
+
+func TestAFundingRuleWaitsWhileARestoreHasItsBankPaused(t *testing.T) {
+	b := newBooks(t)
+	b.change(ReconciliationChange{Rules: &[]BookingRule{{"FUNDING", "KRW", 5000}}})
+	pgtest.Exec(t, b.DB, `INSERT INTO restore_pauses (scope, since, noticed_at) VALUES ($1, now(), now())`, testBank)
+	b.reconcile(monday, row("FORGOTTEN", monday, won(-500), "", "funding"))
+	check.Equal(t, "open", b.open(), "map[FORGOTTEN:EXTERNAL_ONLY -500]")
+}

@@ -33,6 +33,7 @@ func Release(ctx context.Context, db *pgxpool.Pool, engine *movement.Engine, cha
 		  AND NOT EXISTS (SELECT FROM attempts a WHERE (a.movement_id, a.try, a.step, a.round) = (m.id, m.try, m.step, m.round))
 		  AND NOT EXISTS (SELECT FROM restore_pauses p WHERE p.lifted_at IS NULL AND p.scope <> $1 AND (
 			p.scope IN (m.institution_id, m.payee_institution_id) OR m.kind IN ('refund', 'payout') OR
+			(m.kind = 'transfer' AND p.scope IN (SELECT institution_id FROM attempts WHERE movement_id = m.id AND step = 'debit')) OR
 			(m.mandate_id = '' AND (m.kind = 'payment_intent' OR m.created_at < p.noticed_at))))
 		LIMIT $2`, pause.Gateway, releaseBatch)
 	free, err := pgx.CollectRows(rows, pgx.RowToStructByPos[struct {

@@ -40,9 +40,17 @@ const (
 // Key says what an item is about.
 type Key string
 
+// AboutRequest is the second word of a RequestKey.
+const AboutRequest = "request"
+
+// RequestKey is that of the difference about one request.
+func RequestKey(institution id.Institution, reference movement.Reference) Key {
+	return Key(string(institution) + " " + AboutRequest + " " + string(reference))
+}
+
 // Facts are what reconciliation has found. Amounts are positive for money into our account at the bank.
 type Facts struct {
-	Reason      movement.ReviewReason `json:"reason" doc:"One of the five differences, a verdict on evidence, MANUAL_REVIEW for a long doubt, RETURN_FAILED or VOID_FAILED."`
+	Reason      movement.ReviewReason `json:"reason" doc:"One of the five differences, a verdict on evidence, MANUAL_REVIEW for a long doubt, RETURN_FAILED, DELIVERY_IN_DOUBT or VOID_FAILED."`
 	Institution id.Institution        `json:"institution"`
 	Movement    id.Movement           `json:"movement_id,omitempty"`
 	Merchant    id.Principal          `json:"merchant_id,omitempty"`
@@ -68,13 +76,34 @@ type ReviewItem struct { //nolint:revive // The name is also the OpenAPI schema'
 	OpenedAt   time.Time     `json:"opened_at"`
 	UpdatedAt  time.Time     `json:"updated_at"`
 
-	key      Key
-	postings int
+	key        Key
+	postings   int
+	toMerchant money.Minor
 }
 
 // gap is how much more the bank has than the ledger.
 func (i ReviewItem) gap() money.Minor {
 	return i.Bank - i.Ledger - i.Adjusted
+}
+
+// merchantsShare is the part of the gap that can be a merchant's: not what was repaid to a payer, or booked as our own.
+func (i ReviewItem) merchantsShare() money.Minor {
+	gap := i.gap()
+	if i.Merchant == "" {
+		return gap
+	}
+	return min(max(i.Bank-i.Ledger-i.toMerchant, min(gap, 0)), max(gap, 0))
+}
+
+// atRisk is what the bank lacks of a merchant's money: by its statement, or else by a contradiction of its own.
+func (i ReviewItem) atRisk() money.Minor {
+	switch {
+	case i.Merchant == "":
+		return 0
+	case i.isDifference():
+		return max(0, -i.merchantsShare())
+	}
+	return i.Amount
 }
 
 func (i ReviewItem) isDifference() bool {
@@ -89,10 +118,16 @@ func (i ReviewItem) actions() []Action {
 		return []Action{ConfirmExecuted, ConfirmNotExecuted}
 	case i.Reason == movement.NotReturned:
 		return []Action{RepayPayer, Book}
-	case i.gap() > 0:
+	case i.Reason == movement.MayHaveLeft:
+		return []Action{Book, RepayPayer}
+	case i.merchantsShare() > 0:
 		return []Action{CreditMerchant, RepayPayer, Book, Dismiss}
-	case i.gap() < 0:
+	case i.gap() > 0:
+		return []Action{RepayPayer, Book, Dismiss}
+	case i.merchantsShare() < 0:
 		return []Action{DebitMerchant, Book, Dismiss}
+	case i.gap() < 0:
+		return []Action{Book, Dismiss}
 	}
 	return []Action{Dismiss}
 }
@@ -105,9 +140,14 @@ func (i ReviewItem) postingKey() ledger.Key {
 	return ledger.Key(string(i.ID) + "/" + strconv.Itoa(i.postings))
 }
 
-// adjusting returns the item with its gap closed, and the legs that close it against another account.
+// adjusting returns the item with its gap closed, and the legs that close it against another account. A merchant takes only its share.
 func (i ReviewItem) adjusting(against ledger.Account) (ReviewItem, []ledger.Leg) {
 	gap := i.gap()
+	if against.Kind == ledger.Merchant {
+		gap = i.merchantsShare()
+		// If the line is taken back, it is this merchant's money that is in doubt.
+		i.Merchant, i.toMerchant = id.Principal(against.Owner), i.toMerchant+gap
+	}
 	i.Adjusted += gap
 	return i, []ledger.Leg{ledger.Debit(account(ledger.Bank, i.Institution, i.Currency), gap), ledger.Credit(against, gap)}
 }
@@ -117,8 +157,8 @@ func (i ReviewItem) adjusting(against ledger.Account) (ReviewItem, []ledger.Leg)
 func (i ReviewItem) become(status Status, now time.Time, legs ...ledger.Leg) (ReviewItem, *ledger.Posting) {
 	i.Status, i.Version, i.UpdatedAt = status, i.Version+1, now
 	var held money.Minor
-	if status.Open() && i.Merchant != "" {
-		held = max(0, -i.gap())
+	if status.Open() {
+		held = i.atRisk()
 	}
 	if held == i.Held && len(legs) == 0 {
 		return i, nil

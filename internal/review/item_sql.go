@@ -21,7 +21,9 @@ var itemState = database.Columns[ReviewItem]{
 	database.Col("ledger_minor", "bigint", func(i *ReviewItem) any { return &i.Ledger }),
 	database.Col("bank_minor", "bigint", func(i *ReviewItem) any { return &i.Bank }),
 	database.Col("adjusted_minor", "bigint", func(i *ReviewItem) any { return &i.Adjusted }),
+	database.Col("to_merchant_minor", "bigint", func(i *ReviewItem) any { return &i.toMerchant }),
 	database.Col("detail", "text", func(i *ReviewItem) any { return &i.Detail }),
+	database.Col("movement_id", "text", func(i *ReviewItem) any { return &i.Movement }),
 	database.Col("merchant_id", "text", func(i *ReviewItem) any { return &i.Merchant }),
 	database.Col("held_minor", "bigint", func(i *ReviewItem) any { return &i.Held }),
 	database.Col("postings", "integer", func(i *ReviewItem) any { return &i.postings }),
@@ -32,7 +34,6 @@ var itemState = database.Columns[ReviewItem]{
 var itemColumns = slices.Concat(itemState, database.Columns[ReviewItem]{
 	database.Col("key", "text", func(i *ReviewItem) any { return &i.key }),
 	database.Col("institution_id", "text", func(i *ReviewItem) any { return &i.Institution }),
-	database.Col("movement_id", "text", func(i *ReviewItem) any { return &i.Movement }),
 	database.Col("reference", "text", func(i *ReviewItem) any { return &i.Reference }),
 	database.Col("currency", "text", func(i *ReviewItem) any { return &i.Currency }),
 	database.Col("opened_at", "timestamptz", func(i *ReviewItem) any { return &i.OpenedAt }),
@@ -41,12 +42,6 @@ var itemColumns = slices.Concat(itemState, database.Columns[ReviewItem]{
 const isOpen = `status IN ('MANUAL_REVIEW', 'AWAITING_APPROVAL')`
 
 var selectItems = `SELECT ` + itemColumns.Names("") + ` FROM review_items `
-
-func scanItem(row pgx.CollectableRow) (ReviewItem, error) {
-	item, err := itemColumns.Scan(row)
-	item.Actions = item.actions()
-	return item, err
-}
 
 type items struct {
 	byID  sequencer.Rows[id.Review, ReviewItem]

@@ -12,9 +12,17 @@ import (
 	"github.com/tallyline/tallyline/internal/terms"
 )
 
-// forgotten reports whether the item is a line that may be a request from before a restore.
-func (p planning) forgotten() bool {
-	return p.item.Reason == ExternalOnly && pause.Of(p.b).Has(p.item.Institution)
+// actionsDuring offers a match for a line that may be a request from before a restore. It cannot be dismissed
+// meanwhile: the balance that it came out of could be spent again.
+func (i ReviewItem) actionsDuring(paused pause.Set) []Action {
+	actions := i.actions()
+	if i.Status != ManualReview || i.Reason != ExternalOnly || !paused.Has(i.Institution) {
+		return actions
+	}
+	if actions = slices.DeleteFunc(actions, func(a Action) bool { return a == Dismiss }); i.Adjusted == 0 {
+		actions = slices.Insert(actions, 0, MatchMovement)
+	}
+	return actions
 }
 
 // match gives a movement the request that a line shows. The line then settles it, like any statement's.
@@ -22,10 +30,7 @@ func (p planning) match() (ReviewItem, plan, error) {
 	item, items := p.item, p.resolution.Request.Items
 	named := items[slices.IndexFunc(items, func(seen Seen) bool { return seen.ID == item.ID })].Movement
 	m, _ := movement.Get(p.b, named)
-	switch {
-	case !p.forgotten() || item.Adjusted != 0:
-		return item, plan{}, refusal.Invalid("action", "%s is not an unbooked EXTERNAL_ONLY line of a bank that a restore has paused", item.ID)
-	case !m.Held() && !m.AwaitsPayer():
+	if !m.Held() && !m.AwaitsPayer() {
 		return item, plan{}, refusal.New(refusal.WrongStatus, "items", "%s is not a movement that waits with its step unsent", named)
 	}
 	ready := m

@@ -9,6 +9,7 @@ import (
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/money"
 	"github.com/tallyline/tallyline/internal/movement"
+	"github.com/tallyline/tallyline/internal/pause"
 	"github.com/tallyline/tallyline/internal/refusal"
 	"github.com/tallyline/tallyline/internal/repayment"
 	"github.com/tallyline/tallyline/internal/transfer"
@@ -70,8 +71,8 @@ func (p planning) plan() (plan, error) {
 	item, request := p.item, p.resolution.Request
 	m, _ := movement.Get(p.b, item.Movement)
 	item.Status = ManualReview
-	if request.Action != MatchMovement && !slices.Contains(item.actions(), request.Action) {
-		return plan{}, refusal.Invalid("action", "%s can be resolved only by %v", item.ID, item.actions())
+	if actions := item.actionsDuring(pause.Of(p.b)); !slices.Contains(actions, request.Action) {
+		return plan{}, refusal.Invalid("action", "%s can be resolved only by %v", item.ID, actions)
 	}
 
 	var effect plan
@@ -79,9 +80,6 @@ func (p planning) plan() (plan, error) {
 	var err error
 	switch request.Action {
 	case Dismiss:
-		if p.forgotten() { // The balance that it came out of could be spent again.
-			err = refusal.Invalid("action", "%s may be a request that a restore has forgotten; match it or post it", item.ID)
-		}
 	case MatchMovement:
 		item, effect, err = p.match()
 	case ConfirmExecuted, ConfirmNotExecuted:
@@ -94,7 +92,11 @@ func (p planning) plan() (plan, error) {
 	}
 	effect.Result.Item, effect.Result.Movement, effect.Result.Released = item.ID, item.Movement, item.Held
 	item.Resolution = p.resolution.ID
-	item, posting := item.become(Resolved, p.b.Now, legs...)
+	status := Resolved
+	if gap := item.gap(); len(legs) > 0 && gap != 0 { // The rest is not the merchant's.
+		status, item.Amount = ManualReview, max(gap, -gap)
+	}
+	item, posting := item.become(status, p.b.Now, legs...)
 	effect.Posting = cmp.Or(effect.Posting, posting) // An item about an UNKNOWN movement has no posting of its own.
 	return describe(effect).And(func() { sequencer.Use[items](p.b).put(item) }), nil
 }
@@ -110,6 +112,10 @@ func (p planning) confirm(m movement.Movement) (plan, error) {
 		return plan{}, refusal.New(refusal.WrongStatus, "items", "%s is no longer in that doubt: it is %s", m.ID, m.Status)
 	}
 	if p.resolution.Request.Action == ConfirmNotExecuted {
+		// What we owe would be sent anew, or returned.
+		if line := p.openDifference(attempt); line.Bank != 0 && !attempt.Step.NeedsConsent() {
+			return plan{}, refusal.New(refusal.WrongStatus, "items", "the statement has the request of %s as booked: see %s", m.ID, line.ID)
+		}
 		if !attempt.Expired(p.b.Now) {
 			return plan{}, refusal.New(refusal.OutcomeUnknown, "items", "the request of %s may still reach the bank until %s", m.ID, attempt.ExpiresAt.Format(time.RFC3339))
 		}
@@ -119,6 +125,24 @@ func (p planning) confirm(m movement.Movement) (plan, error) {
 	return plan{
 		Result: Effect{Becomes: settled.Result.Status, MovementVersion: m.Version}, Posting: settled.Posting, Related: settled.Related, Change: settled.Change,
 	}, err
+}
+
+// openDifference returns the zero value if no statement disputes the request.
+func (p planning) openDifference(about movement.Attempt) ReviewItem {
+	if item, _ := sequencer.Use[items](p.b).withKey(p.b, RequestKey(about.Institution, about.Reference)); item.Status.Open() {
+		return item
+	}
+	return ReviewItem{}
+}
+
+// checkStillWithUs refuses to repay from transit what a statement shows to have left, or never to have come.
+func (p planning) checkStillWithUs(m movement.Movement) error {
+	for _, attempt := range m.Attempts {
+		if line := p.openDifference(attempt); line.gap() < 0 {
+			return refusal.New(refusal.WrongStatus, "items", "by the statement, the money of %s is no longer with us: see %s", m.ID, line.ID)
+		}
+	}
+	return nil
 }
 
 // moveMoney closes a difference's gap, or disposes of money that could not be returned.
@@ -136,11 +160,11 @@ func (p planning) moveMoney(m movement.Movement) (item ReviewItem, legs []ledger
 	switch transit := account(ledger.Transit, m.Owner, item.Currency); {
 	case err != nil:
 	case item.isDifference():
-		if item, legs = item.adjusting(to); to.Kind == ledger.Merchant {
-			item.Merchant = id.Principal(to.Owner) // If the line is taken back, it is this merchant's money that is in doubt.
-		}
+		item, legs = item.adjusting(to)
 	case to != transit:
 		legs = []ledger.Leg{ledger.Debit(transit, item.Amount), ledger.Credit(to, item.Amount)}
+	default:
+		err = p.checkStillWithUs(m)
 	}
 	if err == nil && !item.isDifference() && m.Kind == movement.Transfer {
 		disposed := m
@@ -180,8 +204,8 @@ func (p planning) destination(m movement.Movement) (to ledger.Account, effect pl
 		return to, effect, refusal.Invalid("merchant_id", "is needed for an item without a merchant, and must be the item's own otherwise")
 	}
 	to = account(ledger.Merchant, merchant, item.Currency)
-	if available := p.b.Balance(to).Available(); -item.gap() > available {
-		err = refusal.New(refusal.InsufficientBalance, "items", "%s has only %d of the %d to take; the hold keeps what it earns meanwhile", merchant, available, -item.gap())
+	if available := p.b.Balance(to).Available(); -item.merchantsShare() > available {
+		err = refusal.New(refusal.InsufficientBalance, "items", "%s has only %d of the %d to take; the hold keeps what it earns meanwhile", merchant, available, -item.merchantsShare())
 	}
 	return to, effect, err
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/tallyline/tallyline/internal/money"
 	"github.com/tallyline/tallyline/internal/movement"
 	"github.com/tallyline/tallyline/internal/page"
+	"github.com/tallyline/tallyline/internal/pause"
 	"github.com/tallyline/tallyline/internal/refusal"
 	"github.com/tallyline/tallyline/ledger"
 )
@@ -43,19 +44,31 @@ func (s *Service) List(ctx context.Context, f Filter, request page.Request) (pag
 	case f.Day != "":
 		where, args = `institution_id = $3 AND day = $5`, append(args, f.Day)
 	}
-	rows, _ := s.DB.Query(ctx, selectItems+`WHERE `+where+` AND id > $1 AND $3 IN ('', institution_id) AND $4 IN ('', reason) ORDER BY id LIMIT $2`, args...)
-	found, err := pgx.CollectRows(rows, scanItem)
+	found, err := s.read(ctx, `WHERE `+where+` AND id > $1 AND $3 IN ('', institution_id) AND $4 IN ('', reason) ORDER BY id LIMIT $2`, args...)
 	return page.Cut(found, request.Limit, func(i ReviewItem) string { return string(i.ID) }), err
 }
 
 // Get returns an item.
 func (s *Service) Get(ctx context.Context, itemID id.Review) (ReviewItem, error) {
-	rows, _ := s.DB.Query(ctx, selectItems+`WHERE id = $1`, itemID)
-	item, err := pgx.CollectOneRow(rows, scanItem)
-	if errors.Is(err, pgx.ErrNoRows) {
-		err = errNoItem
+	found, err := s.read(ctx, `WHERE id = $1`, itemID)
+	if err != nil || len(found) == 0 {
+		return ReviewItem{}, cmp.Or[error](err, errNoItem)
 	}
-	return item, err
+	return found[0], nil
+}
+
+// read returns items with their actions.
+func (s *Service) read(ctx context.Context, where string, args ...any) ([]ReviewItem, error) {
+	paused, err := pause.Read(ctx, s.DB)
+	if err != nil {
+		return nil, err
+	}
+	rows, _ := s.DB.Query(ctx, selectItems+where, args...)
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (ReviewItem, error) {
+		item, err := itemColumns.Scan(row)
+		item.Actions = item.actionsDuring(paused)
+		return item, err
+	})
 }
 
 // ReviewGroup is the open items that can be handled together.

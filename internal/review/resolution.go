@@ -148,8 +148,7 @@ func (s *Service) Propose(ctx context.Context, operator audit.Actor, key string,
 
 // claim moves an item between its two open statuses, which leaves its hold as it is.
 func claim(b *sequencer.Batch, item ReviewItem, by id.Resolution, status Status) {
-	item, _ = item.become(status, b.Now)
-	item.Resolution = by
+	item.Status, item.Version, item.UpdatedAt, item.Resolution = status, item.Version+1, b.Now, by
 	sequencer.Use[items](b).put(item)
 }
 

@@ -75,7 +75,7 @@ func (Rules) Accompany(b *sequencer.Batch, change movement.Change) (func(), erro
 		if m := change.After; change.Announces() {
 			outbox.Publish(b, m.Platform, m.EventType(), View(m))
 			if m.Status.Final() && View(m).Owed > 0 {
-				movement.OpenReview(b, m, movement.NotReturned)
+				movement.OpenReviewOfOwed(b, m)
 			}
 		}
 	}, nil

@@ -63,10 +63,10 @@ func TestMetricsAndLogsFollowWhatHappens(t *testing.T) {
 	b.testLostReplyAndItsWebhook(t)
 	b.testDifference(t)
 	waiting := b.testOutage(t)
-	page := scrape.Get(t, box.MetricsURL)
-
-	t.Parallel()
-	expectRulesAndDashboardToFit(t, page)
+	expectRulesAndDashboardToFit(t, scrape.Get(t, box.MetricsURL))
+	for _, paymentID := range waiting {
+		hurry(t, paymentID)
+	}
 	for _, paymentID := range waiting {
 		await(t, b.shop.Client, paymentID, "SUCCEEDED", "FAILED")
 	}

@@ -79,7 +79,8 @@ func TestNothingIsPaidTwiceAfterARestore(t *testing.T) {
 	s.awaitPause(t, "birch", "2 of its differences are open")
 	s.expectStillPaused(t, "cedar", "7 of its differences are open")
 	s.expectStillPaused(t, "KFTC_OPEN_BANKING", "its statements must cover")
-	overview := textOf(sitAt(t, s.APIURL, s.Operators[0].Username, s.Operators[0].Password).open(""))
+	console := sitAt(t, s.APIURL, s.Operators[0].Username, s.Operators[0].Password)
+	overview := textOf(console.open(""))
 	expectText(t, overview, "The database was restored")
 	check.Equal(t, "the console blames a bank", strings.Contains(overview, "is not answering"), false)
 	check.Equal(t, "the banks' books during the pause", books(), before)
@@ -98,7 +99,12 @@ func TestNothingIsPaidTwiceAfterARestore(t *testing.T) {
 	}
 	s.resolve(t, matching(possible[checkout.ID][0], checkout, object{"account_link_id": linkID}))
 	s.resolve(t, matching(s.line(t, "cedar", captured), authorized, object{}))
-	s.resolve(t, matching(s.line(t, "cedar", refunded), refund, object{}))
+	line := s.line(t, "cedar", refunded)
+	expectSays(t, console.open("/review/"+line.ID), "Match movement")
+	proposal := console.confirm(console.submit("/review/"+line.ID+"/preview",
+		"action", "MATCH_MOVEMENT", "item", fmt.Sprint(line.ID, " ", line.Version), "movement", refund.ID, "note", "The shop has repeated it."))
+	call[resolved](t, s.operators[1], posting("/v1"+proposal+"/approve", nil))
+	check.Equal(t, "the matched line's movement", get[object](t, s.operators[0], "/v1/review-items/"+line.ID)["movement_id"], any(refund.ID))
 	s.resolve(t, resolution(object{"action": "CREDIT_MERCHANT", "merchant_id": merchantID}, stray))
 	for _, m := range []client.Movement{unsent, repeated, checkout, authorized, refund} {
 		s.await(t, m, "SUCCEEDED")
