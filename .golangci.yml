@@ -85,7 +85,7 @@ linters:
         sandbox:
           files: ["**/sandbox/**", "**/cmd/tallyline-sandbox/*"]
           list-mode: lax
-          allow: [github.com/tallyline/tallyline/sandbox]
+          allow: [github.com/tallyline/tallyline/sandbox, github.com/tallyline/tallyline/deploy/temporal]
           deny:
             - { pkg: github.com/tallyline/tallyline, desc: the sandbox shares none of the product's rules }
         checker:

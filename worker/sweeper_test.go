@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"strconv"
 	"testing"
 	"time"
 
@@ -31,7 +32,7 @@ func TestTheRoomGoesToTheOldestRowsThatNeedIt(t *testing.T) {
 		var page []*waking
 		for i, letter := range c.page {
 			row := states[letter]
-			row.ID = string(rune('0' + i))
+			row.ID = strconv.Itoa(i)
 			page = append(page, &row)
 		}
 		settled, busy, waiting := fill(page, c.room)

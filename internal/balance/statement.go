@@ -24,7 +24,7 @@ type Balance struct {
 	Currency    money.Currency `json:"currency"`
 	Available   money.Minor    `json:"available_minor"`
 	Held        money.Minor    `json:"held_minor" doc:"For refunds and payouts that are on their way."`
-	UnderReview money.Minor    `json:"under_review_minor" doc:"What a bank's statement does not confirm. It is not available until operators have decided, and may exceed your balance."`
+	UnderReview money.Minor    `json:"under_review_minor" doc:"What a bank has taken back, or its statement does not confirm. It is not available until operators have decided, and may exceed your balance."`
 }
 
 // List returns a merchant's balance in each currency that it has been paid in.

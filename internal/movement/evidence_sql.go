@@ -46,8 +46,9 @@ func (o *observations) Write(queries *pgx.Batch) {
 		INSERT INTO review_items (id, key, reason, movement_id, institution_id, reference, amount_minor, currency, merchant_id, opened_at, updated_at)
 		SELECT *, opened_at FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[], $7::bigint[], $8::text[], $9::text[], $10::timestamptz[])
 			item (id, key, reason, movement_id, institution_id, reference, amount_minor, currency, merchant_id, opened_at)
-		ON CONFLICT (key) DO UPDATE SET status = 'MANUAL_REVIEW', status_version = review_items.status_version + 1, updated_at = excluded.updated_at
-		WHERE review_items.status = 'CLEARED'`)
+		ON CONFLICT (key) DO UPDATE SET status = 'MANUAL_REVIEW', status_version = review_items.status_version + 1, updated_at = excluded.updated_at,
+			merchant_id = greatest(review_items.merchant_id, excluded.merchant_id)
+		WHERE review_items.status = 'CLEARED' OR (review_items.merchant_id = '' AND excluded.merchant_id <> '')`)
 	o.answered.Queue(queries, `
 		UPDATE review_items SET status = 'CLEARED', status_version = status_version + 1, updated_at = now()
 		WHERE key = ANY($1::text[]) AND status <> 'RESOLVED'`)

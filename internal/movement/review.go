@@ -50,7 +50,7 @@ func OpenReviewOfOwed(b *sequencer.Batch, m Movement) {
 
 // endangers returns the merchant, if any, whose balance is too high if evidence that contradicts a final status is right.
 func (m Movement) endangers(e Evidence) id.Principal {
-	paidAfterAll := (m.Kind == Refund || m.Kind == Payout) && e.Outcome.claimsRequest()
+	paidAfterAll := (m.Kind == Refund || m.Kind == Payout) && e.Outcome == Executed
 	if paidAfterAll || (m.Kind == Payment && e.Outcome == Declined && m.AttemptWith(e.Reference).Booked() > 0) {
 		return m.Owner
 	}

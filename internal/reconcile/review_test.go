@@ -1,9 +1,11 @@
 package reconcile
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
+	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/review"
 	"github.com/tallyline/tallyline/ledger"
 	"github.com/tallyline/tallyline/test/check"
@@ -28,6 +30,9 @@ func TestABookedDifferenceFollowsItsLineThroughCorrections(t *testing.T) {
 	b.resolve(review.ResolutionRequest{Action: review.Book, Account: ledger.Interest})
 	b.reconcile(monday)
 	check.Equal(t, "without the line", b.open(), "map[STRAY:INTERNAL_ONLY -77]")
+	item, err := b.reviews.Get(t.Context(), pgtest.Value[id.Review](t, b.DB, `SELECT id FROM review_items`))
+	check.NoError(t, err)
+	check.Equal(t, "what was ours is taken from no merchant", fmt.Sprint(item.Actions), "[BOOK DISMISS]")
 	b.reconcile(monday, stray)
 	check.Equal(t, "with it again", b.open(), "map[]")
 

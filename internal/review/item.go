@@ -79,6 +79,8 @@ type ReviewItem struct { //nolint:revive // The name is also the OpenAPI schema'
 	key        Key
 	postings   int
 	toMerchant money.Minor
+	// covered is how much of a contradiction the statements' differences account for. It is not stored.
+	covered money.Minor
 }
 
 // gap is how much more the bank has than the ledger.
@@ -89,9 +91,6 @@ func (i ReviewItem) gap() money.Minor {
 // merchantsShare is the part of the gap that can be a merchant's: not what was repaid to a payer, or booked as our own.
 func (i ReviewItem) merchantsShare() money.Minor {
 	gap := i.gap()
-	if i.Merchant == "" {
-		return gap
-	}
 	return min(max(i.Bank-i.Ledger-i.toMerchant, min(gap, 0)), max(gap, 0))
 }
 
@@ -103,7 +102,7 @@ func (i ReviewItem) atRisk() money.Minor {
 	case i.isDifference():
 		return max(0, -i.merchantsShare())
 	}
-	return i.Amount
+	return max(0, i.Amount-i.covered)
 }
 
 func (i ReviewItem) isDifference() bool {
@@ -122,11 +121,9 @@ func (i ReviewItem) actions() []Action {
 		return []Action{Book, RepayPayer}
 	case i.merchantsShare() > 0:
 		return []Action{CreditMerchant, RepayPayer, Book, Dismiss}
-	case i.gap() > 0:
-		return []Action{RepayPayer, Book, Dismiss}
 	case i.merchantsShare() < 0:
 		return []Action{DebitMerchant, Book, Dismiss}
-	case i.gap() < 0:
+	case i.gap() != 0:
 		return []Action{Book, Dismiss}
 	}
 	return []Action{Dismiss}

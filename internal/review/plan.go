@@ -113,7 +113,7 @@ func (p planning) confirm(m movement.Movement) (plan, error) {
 	}
 	if p.resolution.Request.Action == ConfirmNotExecuted {
 		// What we owe would be sent anew, or returned.
-		if line := p.openDifference(attempt); line.Bank != 0 && !attempt.Step.NeedsConsent() {
+		if line := p.difference(attempt); line.Bank != 0 && !attempt.Step.NeedsConsent() {
 			return plan{}, refusal.New(refusal.WrongStatus, "items", "the statement has the request of %s as booked: see %s", m.ID, line.ID)
 		}
 		if !attempt.Expired(p.b.Now) {
@@ -127,9 +127,9 @@ func (p planning) confirm(m movement.Movement) (plan, error) {
 	}, err
 }
 
-// openDifference returns the zero value if no statement disputes the request.
-func (p planning) openDifference(about movement.Attempt) ReviewItem {
-	if item, _ := sequencer.Use[items](p.b).withKey(p.b, RequestKey(about.Institution, about.Reference)); item.Status.Open() {
+// difference returns the zero value if no statement disputes the request. A dismissal does not end that.
+func (p planning) difference(about movement.Attempt) ReviewItem {
+	if item, _ := sequencer.Use[items](p.b).withKey(p.b, RequestKey(about.Institution, about.Reference)); item.Status != Cleared {
 		return item
 	}
 	return ReviewItem{}
@@ -138,7 +138,7 @@ func (p planning) openDifference(about movement.Attempt) ReviewItem {
 // checkStillWithUs refuses to repay from transit what a statement shows to have left, or never to have come.
 func (p planning) checkStillWithUs(m movement.Movement) error {
 	for _, attempt := range m.Attempts {
-		if line := p.openDifference(attempt); line.gap() < 0 {
+		if line := p.difference(attempt); line.gap() < 0 {
 			return refusal.New(refusal.WrongStatus, "items", "by the statement, the money of %s is no longer with us: see %s", m.ID, line.ID)
 		}
 	}

@@ -15,11 +15,11 @@ import (
 	"github.com/tallyline/tallyline/test/pgtest"
 )
 
-// takeBack sends the webhook of a bank that declines what it had executed.
-func (b ownBank) takeBack(t *testing.T, reference string, amount int64) {
+// claim sends a webhook that the bank's own books do not bear out.
+func (b ownBank) claim(t *testing.T, status, reference string, amount int64) {
 	t.Helper()
 	now, messageID := time.Now(), client.NewID()
-	body, err := json.Marshal(object{"reference": reference, "status": "declined", "amount_minor": amount, "currency": "KRW", "observed_at": now})
+	body, err := json.Marshal(object{"reference": reference, "status": status, "amount_minor": amount, "currency": "KRW", "observed_at": now})
 	check.NoError(t, err)
 	signer, err := standardwebhooks.NewWebhook(b.WebhookSecret)
 	check.NoError(t, err)
@@ -68,17 +68,43 @@ func TestWhatABankTakesBackIsHeldOnceUntilItIsResolved(t *testing.T) {
 	b := newOwnBank(t, "cedar", time.Time{})
 	b.sell(t, "ok_no_dedup", 10_000, "SUCCEEDED")
 	recalled := b.sell(t, "ok_no_dedup", 4000, "SUCCEEDED")
-	b.takeBack(t, recalled.reference, 4000)
-	b.awaitItem(t, "CONTRADICTS_FINAL_STATUS", 4000)
-	b.shop.expectAvailable(t, 9980, 4000)
-
-	b.plant(t, bank.StatementFaults{Reversed: []string{recalled.reference}})
-	b.reconcile(t)
-	contradiction := b.awaitItem(t, "CONTRADICTS_FINAL_STATUS", 0)
-	b.shop.expectAvailable(t, 9980, 4000)
+	b.claim(t, "declined", recalled.reference, 4000)
+	var contradiction reviewItem
+	for _, statement := range []struct {
+		faults    bank.StatementFaults
+		uncovered int64
+	}{
+		{bank.StatementFaults{AmountsMinor: map[string]int64{recalled.reference: 3990}}, 3990},
+		{bank.StatementFaults{}, 4000},
+		{bank.StatementFaults{Reversed: []string{recalled.reference}}, 0},
+	} {
+		b.plant(t, statement.faults)
+		b.reconcile(t)
+		contradiction = b.awaitItem(t, "CONTRADICTS_FINAL_STATUS", statement.uncovered)
+		b.shop.expectAvailable(t, 9980, 4000)
+	}
 	resolve(t, object{"action": "DEBIT_MERCHANT"}, b.awaitItem(t, "STATUS_DIFFERS", 4000))
 	call[resolved](t, b.operator, resolution(object{"action": "DISMISS"}, contradiction))
 	b.shop.expectAvailable(t, 9980, 0)
+}
+
+func TestADismissedContradictionReturnsWhenALapsedPayoutIsExecuted(t *testing.T) {
+	t.Parallel()
+	b := newOwnBank(t, "cedar", time.Time{}, "--enforces-expiry")
+	b.sell(t, "ok_no_dedup", 10_000, "SUCCEEDED")
+	b.shop.amend(t, object{"payout_account": object{"institution": b.institution, "account_number": box.Accounts["ok_no_dedup"].AccountNumber}})
+	check.NoError(t, b.SetFaults(bank.Faults{DropRequestRate: 1}))
+	payout := move(t, b.shop.Client, "payouts", object{"currency": "KRW", "amount_minor": 3000})
+	reference := awaitReference(t, payout.ID, "credit", "IN_DOUBT")
+	check.NoError(t, b.SetFaults(bank.Faults{}))
+	awaitReference(t, payout.ID, "credit", "LAPSED")
+	await(t, b.shop.Client, payout.ID, "SUCCEEDED")
+
+	b.claim(t, "processing", reference, 3000)
+	call[resolved](t, b.operator, resolution(object{"action": "DISMISS"}, b.awaitItem(t, "CONTRADICTS_FINAL_STATUS", 0)))
+	b.claim(t, "executed", reference, 3000)
+	b.awaitItem(t, "CONTRADICTS_FINAL_STATUS", 3000)
+	b.shop.expectAvailable(t, 3990, 3000)
 }
 
 func TestARepaidDuplicateThatTheBankDropsIsNotTheMerchantsLoss(t *testing.T) {
@@ -110,6 +136,7 @@ func TestACreditThatTheStatementHasIsNotSentAnew(t *testing.T) {
 	b.plant(t, bank.StatementFaults{AmountsMinor: map[string]int64{reference: 1900}})
 	b.reconcile(t)
 	doubt := b.awaitItem(t, "MANUAL_REVIEW", 0)
+	call[resolved](t, b.operator, resolution(object{"action": "DISMISS"}, b.awaitItem(t, "AMOUNT_DIFFERS", 0)))
 	expectText(t, problemOf(t, "CONFIRM_NOT_EXECUTED", doubt), "as booked")
 	check.Equal(t, "the problem with confirming it", problemOf(t, "CONFIRM_EXECUTED", doubt), "")
 }
@@ -120,7 +147,7 @@ func TestADebitThatWasTakenBackIsNotRepaid(t *testing.T) {
 	check.NoError(t, payees.SetFaults(bank.Faults{Down: true}))
 	transfer := b.transfer(t, payees, "ok_no_dedup", 2000)
 	reference := awaitReference(t, transfer.ID, "debit", "EXECUTED")
-	b.takeBack(t, reference, 2000)
+	b.claim(t, "declined", reference, 2000)
 	check.Equal(t, "failure", await(t, b.shop.payer.Client, transfer.ID, "FAILED").FailureCode, "UNDER_REVIEW")
 
 	b.plant(t, bank.StatementFaults{Reversed: []string{reference}})

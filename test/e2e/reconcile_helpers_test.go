@@ -29,7 +29,7 @@ type ownBank struct {
 }
 
 // newOwnBank copies one of the sandbox's banks. Its day ends at cutOff, a whole minute; zero is twelve hours from now.
-func newOwnBank(t *testing.T, like string, cutOff time.Time) ownBank {
+func newOwnBank(t *testing.T, like string, cutOff time.Time, flags ...string) ownBank {
 	t.Helper()
 	cutOff = cmp.Or(cutOff, time.Now().Add(12*time.Hour).Truncate(time.Minute)).UTC()
 	date := cutOff.Add(-time.Minute).Truncate(24 * time.Hour)
@@ -44,8 +44,10 @@ func newOwnBank(t *testing.T, like string, cutOff time.Time) ownBank {
 	})
 	check.NoError(t, err)
 	t.Cleanup(func() { check.NoError(t, b.Close()) })
-	b.tallyline(t, "admin", "set-institution", b.institution, "--name", "Zz "+b.institution, "--base-url", b.URL(), "--client-secret", b.ClientSecret,
-		"--webhook-secret", b.WebhookSecret, "--request-ttl", "2s", "--statement-format", profile.StatementFormat)
+	b.tallyline(t, append([]string{
+		"admin", "set-institution", b.institution, "--name", "Zz " + b.institution, "--base-url", b.URL(), "--client-secret", b.ClientSecret,
+		"--webhook-secret", b.WebhookSecret, "--request-ttl", "2s", "--statement-format", profile.StatementFormat,
+	}, flags...)...)
 	b.configure(t, object{
 		"calendar": object{"cut_off": fmt.Sprintf("%02d:%02d", int(clock.Hours()), int(clock.Minutes())%60)}, "first_day": b.day,
 		"layout": json.RawMessage(profile.StatementLayout), "carry_over_seconds": 0, "fetch_delay_seconds": 0,
