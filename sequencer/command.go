@@ -93,6 +93,8 @@ func Submit[Result any](ctx context.Context, s *Sequencer, command Command[Resul
 // SubmitAll submits commands in order, without waiting between them. Each commits or is refused by itself.
 // It returns the first refusal, and the commands after that may still commit.
 func SubmitAll[Result any](ctx context.Context, s *Sequencer, commands ...Command[Result]) ([]Result, error) {
+	s.callers.Add(1)
+	defer s.callers.Add(-1)
 	results, requests := make([]Result, len(commands)), make([]*request, len(commands))
 	for i, command := range commands {
 		requests[i] = newRequest(ctx, command, &results[i])

@@ -19,6 +19,9 @@ import (
 const (
 	queueSize    = 8192
 	maxBatchSize = 1024
+	// These two count callers that wait.
+	crowdedAt = 256
+	fullAt    = 2048
 	// A commit by itself costs about as much as cheapBatch commands.
 	cheapBatch       = 16
 	longestGathering = 8 * time.Millisecond
@@ -44,6 +47,7 @@ type Sequencer struct {
 	observe func(commands int, took time.Duration)
 	// gathering is true between two small batches of a busy spell.
 	gathering atomic.Bool
+	callers   atomic.Int64
 }
 
 // Start runs a sequencer on a connection of its own, until Close.
@@ -76,6 +80,17 @@ func (s *Sequencer) EventsCommitted() <-chan struct{} {
 // OnCommit has observe told of each batch that commits. Call it before any command is submitted.
 func (s *Sequencer) OnCommit(observe func(commands int, took time.Duration)) {
 	s.observe = observe
+}
+
+// Crowded reports whether so many callers wait that work which can wait should.
+func (s *Sequencer) Crowded() bool {
+	return s.callers.Load() >= crowdedAt
+}
+
+// Full reports whether callers who can come back should be turned away. Each takes memory while it waits, and
+// past this many the collector's work would slow the writer until all of them time out.
+func (s *Sequencer) Full() bool {
+	return s.callers.Load() >= fullAt
 }
 
 // run makes the next batch of what arrived during the last commit. Small batches back to back would take the

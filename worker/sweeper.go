@@ -14,7 +14,7 @@ const (
 	// window is the most workflows that a sweeper has under way: enough to fill the processors.
 	// More would only wait in Temporal, where they cost more than in the database.
 	window = 48
-	// narrowWindow is the fewest. It applies while Temporal's queue is behind, so that the workflows in it go first.
+	// narrowWindow is the fewest. It applies while other work is behind, so that that goes first.
 	narrowWindow = 4
 	// A workflow is under way until its row moves on, or for patience.
 	patience    = 2 * time.Second

@@ -27,7 +27,7 @@ var codeByStatus = map[int]refusal.Code{
 	http.StatusMethodNotAllowed:    "METHOD_NOT_ALLOWED",
 	http.StatusUnprocessableEntity: refusal.InvalidField,
 	http.StatusInternalServerError: "INTERNAL_ERROR",
-	http.StatusServiceUnavailable:  "UNAVAILABLE",
+	http.StatusServiceUnavailable:  refusal.Unavailable,
 }
 
 // Problem is an RFC 9457 problem detail.

@@ -34,6 +34,7 @@ var statusByCode = map[refusal.Code]int{
 	refusal.WrongStatus:         http.StatusConflict,
 	refusal.BodyTooLarge:        http.StatusRequestEntityTooLarge,
 	refusal.RateLimited:         http.StatusTooManyRequests,
+	refusal.Unavailable:         http.StatusServiceUnavailable,
 	refusal.Overloaded:          http.StatusServiceUnavailable,
 	refusal.Restoring:           http.StatusServiceUnavailable,
 	refusal.BankUnavailable:     http.StatusServiceUnavailable,

@@ -34,14 +34,14 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		return err
 	}
 	defer db.Close()
-	lag := new(launch.Lag)
+	seq := sequencer.Start(db, log)
+	defer seq.Close()
+	lag := &launch.Lag{Crowded: seq.Crowded}
 	temporal, err := c.temporalClient(log, lag.DialOption())
 	if err != nil {
 		return err
 	}
 	defer temporal.Close()
-	seq := sequencer.Start(db, log)
-	defer seq.Close()
 
 	all := c.wire(db, keys, seq, launch.New(temporal, c.TemporalNamespace, lag, log), reader, log)
 	defer all.Links.Wait()

@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"sync/atomic"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -67,7 +68,15 @@ func (e *Engine) UpdateOnce(ctx context.Context, request Idempotency, movementID
 	return e.once(ctx, request, movementID, e.editing(movementID, edit))
 }
 
+var errFull = &refusal.Error{
+	Code: refusal.Unavailable, RetryAfter: time.Second,
+	Detail: "too many requests wait for the database, so this one was not looked at; send it again with the same Idempotency-Key",
+}
+
 func (e *Engine) once(ctx context.Context, request Idempotency, movementID id.Movement, command sequencer.Command[Movement]) (Movement, bool, error) {
+	if e.sequencer.Full() {
+		return Movement{}, false, errFull
+	}
 	var found atomic.Bool // The sequencer may still be running the command when a caller gives up.
 	m, err := e.submit(ctx, func(b *sequencer.Batch) (decision, error) {
 		keys := sequencer.Use[usedKeys](b)

@@ -41,6 +41,7 @@ const (
 	StaleTimestamp      Code = "STALE_TIMESTAMP"
 	SecondOperator      Code = "NEEDS_SECOND_OPERATOR"
 	VersionChanged      Code = "VERSION_CHANGED"
+	Unavailable         Code = "UNAVAILABLE"
 	Overloaded          Code = "OVERLOADED"
 	Restoring           Code = "RESTORING"
 	NonceReused         Code = "NONCE_REUSED"

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
@@ -137,18 +138,18 @@ func (b *bench) burst(ctx context.Context) error {
 		due := began.Add(time.Duration(n) * time.Second / burstRate)
 		time.Sleep(time.Until(due))
 		requests.Go(func() error {
-			_, err := p.shoppers[n%len(p.shoppers)].pay(ctx)
-			if answers.times[n] = time.Since(due); err != nil {
+			tries, err := p.shoppers[n%len(p.shoppers)].insist(ctx)
+			if answers.times[n] = time.Since(due); tries > 1 {
 				refused.Add(1)
 			}
 			return err
 		})
 	}
 	if err := requests.Wait(); err != nil {
-		return fmt.Errorf("%d of %d requests were not accepted: %w", refused.Load(), count, err)
+		return fmt.Errorf("a request was not accepted: %w", err)
 	}
-	fmt.Printf("\nBurst: %d payments in %s, all accepted within %.1f s; answers took %.0f ms at p50 and %.0f ms at p99\n",
-		count, length, time.Since(began).Seconds(), answers.milliseconds(50), answers.milliseconds(99))
+	fmt.Printf("\nBurst: %d payments in %s, all accepted within %.1f s, %d of them only when repeated after a 503; answers took %.0f ms at p50 and %.0f ms at p99\n",
+		count, length, time.Since(began).Seconds(), refused.Load(), answers.milliseconds(50), answers.milliseconds(99))
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Minute)
 	defer cancel()
 	if err := p.drained(ctx, int64(count)); err != nil {
@@ -156,4 +157,15 @@ func (b *bench) burst(ctx context.Context) error {
 	}
 	fmt.Printf("  All had succeeded, with their webhooks, after %.0f s. The peak memory of serve was %d MB\n", time.Since(began).Seconds(), peak())
 	return nil
+}
+
+// insist pays, and repeats the request once a second while the answer is 503, for a minute at most.
+func (s shopper) insist(ctx context.Context) (tries int, err error) {
+	for s.order.OrderRef = rand.Text(); ; time.Sleep(time.Second) {
+		tries++
+		_, err = s.merchant.Pay(ctx, s.order)
+		if response, ok := errors.AsType[*client.Response](err); !ok || response.Status != http.StatusServiceUnavailable || tries == 60 {
+			return tries, err
+		}
+	}
 }

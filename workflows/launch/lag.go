@@ -16,9 +16,12 @@ const (
 	behindFor = 250 * time.Millisecond
 )
 
-// Lag knows whether Temporal's queue of workflow tasks is behind. An eager start jumps that queue, so on a
-// machine with no time to spare, new workflows would starve those that wait in it. The zero value is ready to use.
+// Lag knows whether older work is behind, above all Temporal's queue of workflow tasks. An eager start jumps that queue, so
+// on a machine with no time to spare, new workflows would starve those that wait in it. The zero value is ready to use.
 type Lag struct {
+	// Crowded, if any, reports that requests wait to be recorded. They need the processors more than workflows do.
+	Crowded func() bool
+
 	lastLate atomic.Pointer[time.Time]
 }
 
@@ -38,5 +41,5 @@ func (l *Lag) DialOption() grpc.DialOption {
 // Behind reports whether new workflows should wait.
 func (l *Lag) Behind() bool {
 	last := l.lastLate.Load()
-	return last != nil && time.Since(*last) < behindFor
+	return (last != nil && time.Since(*last) < behindFor) || (l.Crowded != nil && l.Crowded())
 }
