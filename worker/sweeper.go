@@ -37,7 +37,9 @@ type sweeper[Row any] struct {
 	// capacity, if any, is how many workflows the party could serve now.
 	capacity func(context.Context) int
 	// crowded, if any, is told when rows have to wait for the window.
-	crowded  func()
+	crowded func()
+	// giveUp, if any, can end a row without its workflow.
+	giveUp   func(context.Context, Row) (ended bool)
 	launcher *launch.Launcher
 	log      *slog.Logger
 
@@ -52,6 +54,7 @@ type pager[Row any] func(ctx context.Context, after Row, limit int) ([]Row, erro
 type waking struct {
 	launch.Workflow
 	dueAt, startedAt, againAt time.Time
+	giveUp                    func(context.Context) (ended bool)
 }
 
 // sweep reports whether it got to the last overdue row.
@@ -133,7 +136,7 @@ func (s *sweeper[Row]) recall(row Row, earlier map[string]*waking) *waking {
 		w = earlier[workflow.ID]
 	}
 	if w == nil || !w.dueAt.Equal(dueAt) {
-		w = &waking{Workflow: workflow, dueAt: dueAt}
+		w = &waking{Workflow: workflow, dueAt: dueAt, giveUp: func(ctx context.Context) bool { return s.giveUp != nil && s.giveUp(ctx, row) }}
 	}
 	s.woken[workflow.ID] = w
 	return w
@@ -168,6 +171,10 @@ func (s *sweeper[Row]) pace(ctx context.Context, busy []*waking, room int) {
 func (s *sweeper[Row]) wake(ctx context.Context, w *waking) {
 	var err error
 	first, wait := w.againAt.IsZero(), min(max(firstRewake, time.Since(w.dueAt)), latestRewake)
+	if w.giveUp(ctx) {
+		w.againAt = time.Now().Add(wait)
+		return
+	}
 	if !first {
 		err = s.launcher.Signal(ctx, w.Workflow)
 	} else if started, startErr := s.launcher.StartUnlessRun(ctx, w.Workflow); started {

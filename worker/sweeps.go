@@ -77,6 +77,7 @@ func (w *Worker) sweepOfBank(bank id.Institution) func(context.Context) {
 		describe: func(m movement.Movement) (launch.Workflow, time.Time) { return launch.OfMovement(m), m.DueAt },
 		capacity: func(ctx context.Context) int { return w.freePermits(ctx, bank) },
 		crowded:  func() { line.Form(bank) },
+		giveUp:   w.Activities.Movements.GiveUpIfLate,
 		launcher: w.Launcher, log: w.Log,
 	}
 	return func(ctx context.Context) {

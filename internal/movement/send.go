@@ -34,6 +34,16 @@ func (e *Engine) Authorize(ctx context.Context, movementID id.Movement) (Movemen
 	return e.recheck(ctx, movementID, Rules.Authorize)
 }
 
+// GiveUpIfLate stops a step that has waited past its deadline, and reports whether that has ended the movement.
+// It needs no workflow, which would cost a line as much as a payment that could still be made.
+func (e *Engine) GiveUpIfLate(ctx context.Context, m Movement) (ended bool) {
+	if m.Status != Processing || time.Now().Before(m.ExpiresAt) {
+		return false
+	}
+	m, err := e.recheck(ctx, m.ID, func(Rules, *sequencer.Batch, Movement) FailureCode { return "" })
+	return err == nil && m.Status.Final() // After an error its workflow tries, and reports that.
+}
+
 func (e *Engine) recheck(ctx context.Context, movementID id.Movement, passes check) (Movement, error) {
 	return e.watchers.tell(sequencer.SubmitIfNeeded(ctx, e.sequencer,
 		e.about(movementID, func(b *sequencer.Batch, m Movement) (decision, error) {

@@ -2,12 +2,14 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net/http"
 	"syscall"
 	"testing"
 	"time"
 
+	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/api/taskqueue/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	temporalclient "go.temporal.io/sdk/client"
@@ -31,6 +33,9 @@ func (s ownSandbox) testSaturation(t *testing.T, limited extraServe) {
 	s.signal(t, "temporal", syscall.SIGSTOP)
 	defer s.signal(t, "temporal", syscall.SIGCONT)
 	awaitReady(t, s.APIURL, false)
+	request, _ := s.payment(account)
+	late := call[client.Movement](t, s.Merchant(0), request).ID
+	direct.do(t, `UPDATE movements SET expires_at = now() WHERE id = $1`, late)
 	older := make([]string, waiting)
 	var requests errgroup.Group
 	requests.SetLimit(16)
@@ -49,7 +54,12 @@ func (s ownSandbox) testSaturation(t *testing.T, limited extraServe) {
 		return direct.holds(t, `count(*) > $2 FROM attempts WHERE movement_id = ANY($1)`, older, window)
 	})
 
-	request, _ := s.payment(account)
+	check.Equal(t, "the one past its deadline", await(t, s.Merchant(0), late, "FAILED").FailureCode, "NEVER_SENT")
+	_, err := s.temporal.DescribeWorkflowExecution(t.Context(), late, "")
+	_, spared := errors.AsType[*serviceerror.NotFound](err)
+	check.Equal(t, "it cost the line no workflow", spared, true)
+
+	request, _ = s.payment(account)
 	expectOverloaded(t, send(t, through(limited, s.Merchant(0)), request))
 	response := send(t, s.Merchant(0), request)
 	check.Equal(t, "status", response.Status, http.StatusCreated)
