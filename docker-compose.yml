@@ -33,7 +33,7 @@ services:
     restart: unless-stopped
 
   temporal-schema:
-    image: temporalio/admin-tools:1.32.1
+    image: temporalio/admin-tools:1.32.4
     environment:
       SQL_PLUGIN: postgres12_pgx
       SQL_HOST: postgres
@@ -65,7 +65,7 @@ services:
 
   # It has no login, so it publishes no port.
   temporal:
-    image: temporalio/server:1.32.1
+    image: temporalio/server:1.32.4
     environment:
       DB: postgres12_pgx
       POSTGRES_SEEDS: postgres
@@ -81,7 +81,7 @@ services:
 
   # It can reset and terminate workflows. Give it a login before it leaves loopback.
   temporal-ui:
-    image: temporalio/ui:2.54.1
+    image: temporalio/ui:2.59.0
     environment:
       TEMPORAL_ADDRESS: temporal:7233
       TEMPORAL_DEFAULT_NAMESPACE: ${TALLYLINE_TEMPORAL_NAMESPACE:-tallyline}

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"fmt"
 	"time"
+	"uuid"
 
 	"github.com/tallyline/tallyline/internal/audit"
 	"github.com/tallyline/tallyline/internal/id"
@@ -52,5 +52,5 @@ func (s *Service) Send(ctx context.Context, sender audit.Actor, order Order) (An
 func uetrOf(key dedupKey) string {
 	b := sha256.Sum256([]byte(key))
 	b[6], b[8] = 0x40|b[6]&0x0f, 0x80|b[8]&0x3f
-	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:16])
+	return uuid.UUID(b[:16]).String()
 }

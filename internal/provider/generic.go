@@ -2,11 +2,10 @@ package provider
 
 import (
 	"context"
+	"encoding/json/v2"
 	"fmt"
 	"net/url"
 	"strconv"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/tallyline/tallyline/internal/id"
 	"github.com/tallyline/tallyline/internal/money"

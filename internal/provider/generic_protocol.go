@@ -2,11 +2,10 @@ package provider
 
 import (
 	"cmp"
+	"encoding/json/v2"
 	"errors"
 	"net/url"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/tallyline/tallyline/internal/money"
 	"github.com/tallyline/tallyline/internal/movement"

@@ -3,13 +3,12 @@ package provider
 import (
 	"cmp"
 	"context"
+	"encoding/json/v2"
 	"fmt"
 	"net/url"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/tallyline/tallyline/internal/money"
 	"github.com/tallyline/tallyline/internal/movement"

@@ -2,11 +2,10 @@ package provider
 
 import (
 	"context"
+	"encoding/json/v2"
 	"net/url"
 	"sync"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/tallyline/tallyline/internal/secret"
 )

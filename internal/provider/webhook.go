@@ -1,9 +1,9 @@
 package provider
 
 import (
+	"encoding/json/v2"
 	"net/http"
 
-	"github.com/go-json-experiment/json"
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/tallyline/tallyline/internal/id"

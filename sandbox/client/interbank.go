@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"uuid"
 )
 
 // NewID returns a text that is fit for any id in a message.
@@ -29,10 +30,7 @@ type Transfer struct {
 
 // NewTransfer returns a transfer of won, with fresh ids.
 func NewTransfer(from, to string, won int64) Transfer {
-	b := make([]byte, 16)
-	rand.Read(b)
-	uetr := fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], []byte{0x40 | b[6]&0x0f, b[7]}, []byte{0x80 | b[8]&0x3f, b[9]}, b[10:])
-	return Transfer{UETR: uetr, TxID: NewID(), From: from, To: to, Amount: strconv.FormatInt(won, 10), Currency: "KRW", Remittance: "Invoice 1042"}
+	return Transfer{UETR: uuid.NewV4().String(), TxID: NewID(), From: from, To: to, Amount: strconv.FormatInt(won, 10), Currency: "KRW", Remittance: "Invoice 1042"}
 }
 
 func optional(open, text, end string) string {
