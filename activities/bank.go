@@ -118,5 +118,5 @@ func (a *Activities) observed(ctx context.Context, m movement.Movement, evidence
 	if evidence.QuotesBank() {
 		return a.Settle(ctx, m.ID, evidence)
 	}
-	return Result{Progress: movement.Progress{Status: m.Status, Route: m.Route}, Evidence: &evidence}, nil
+	return Result{Status: m.Status, Route: m.Route, Evidence: &evidence}, nil
 }

@@ -35,7 +35,7 @@ func (o BanksOptions) Run(ctx context.Context) error {
 	if !onLoopback(o.PublicURL) {
 		return errors.New("simulated banks join only a Tallyline whose public URL is on a loopback address, such as http://127.0.0.1:8400")
 	}
-	s := &sandbox{Options: Options{Data: o.Data, Port: o.Port, Tallyline: o.Tallyline}, banksHost: o.Host}
+	s := &sandbox{Data: o.Data, Port: o.Port, Tallyline: o.Tallyline, banksHost: o.Host}
 	s.manifest.APIURL = strings.TrimSuffix(o.PublicURL, "/")
 	defer s.cleanUp()
 	err := runSteps(ctx, []step{

@@ -6,7 +6,6 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/tallyline/tallyline/api/services"
-	"github.com/tallyline/tallyline/api/web"
 )
 
 func (s *console) showCenters(v *visit) error {
@@ -16,7 +15,7 @@ func (s *console) showCenters(v *visit) error {
 // NoQuorum returns the page in place of one that a second centre has not confirmed. No login can be checked then, so it
 // shows only what the API tells anyone about the centres.
 func NoQuorum(all services.Services) gin.HandlerFunc {
-	s := &console{Site: web.Site{Services: all, Path: root, ContentPolicy: contentPolicy}}
+	s := &console{Services: all, Path: root, ContentPolicy: contentPolicy}
 	return s.serve(services.RequestTimeout, func(v *visit) error {
 		v.status, v.Problem = http.StatusServiceUnavailable, "No second centre has confirmed this page. Load it again in a moment."
 		if v.Request.Method == http.MethodPost {

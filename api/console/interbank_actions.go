@@ -40,7 +40,7 @@ func readOrder(f *form) interbank.Order {
 	}
 	order := interbank.Order{
 		Receiver: f.required("receiver"), Amount: f.money(), EndToEnd: f.within("reference", 35),
-		Details: iso20022.Details{Debtor: party("payer"), Creditor: party("payee")},
+		Debtor: party("payer"), Creditor: party("payee"),
 	}
 	if remittance := f.within("remittance", 140); remittance != "" {
 		order.Remittance = []string{remittance}

@@ -65,11 +65,11 @@ func (v *Visit) Screen(maxBytes int64) error {
 	if err != nil {
 		return refusal.New(refusal.MalformedRequest, "body", "the form cannot be read")
 	}
-	all := v.Request.URL.Path
+	texts := []string{v.Request.URL.Path}
 	for _, values := range v.Request.Form {
-		all += " " + strings.Join(values, " ")
+		texts = append(texts, values...)
 	}
-	if !utf8.ValidString(all) || strings.ContainsRune(all, 0) {
+	if all := strings.Join(texts, " "); !utf8.ValidString(all) || strings.ContainsRune(all, 0) {
 		return refusal.New(refusal.MalformedRequest, "body", "the form is not text")
 	}
 	return nil

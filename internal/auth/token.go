@@ -57,10 +57,8 @@ func (d *Directory) IssueThrough(platform, payer Principal) (Token, error) {
 func (d *Directory) issue(p Principal, audience Audience, platformVersion int) (Token, error) {
 	now, lifetime := time.Now(), cmp.Or(sessionLifetimes[audience], d.TokenLifetime)
 	signed, err := jwt.NewWithClaims(jwt.SigningMethodHS256, claims{
-		RegisteredClaims: jwt.RegisteredClaims{
-			ID: id.Unique(), Issuer: d.Issuer, Subject: string(p.ID), Audience: jwt.ClaimStrings{string(audience)},
-			IssuedAt: jwt.NewNumericDate(now), ExpiresAt: jwt.NewNumericDate(now.Add(lifetime)),
-		},
+		ID: id.Unique(), Issuer: d.Issuer, Subject: string(p.ID), Audience: jwt.ClaimStrings{string(audience)},
+		IssuedAt: jwt.NewNumericDate(now), ExpiresAt: jwt.NewNumericDate(now.Add(lifetime)),
 		SecretVersion: p.SecretVersion, PlatformVersion: platformVersion,
 	}).SignedString(d.Keys.Derive(signingPurpose)[0])
 	return Token{AccessToken: secret.Text(signed), TokenType: "Bearer", ExpiresIn: int(lifetime.Seconds())}, err

@@ -39,7 +39,7 @@ func (s *Service) Send(ctx context.Context, sender audit.Actor, order Order) (An
 	}
 	var message bytes.Buffer
 	err = iso20022.Transfer{
-		Message: order.Key, IDs: iso20022.IDs{EndToEnd: order.EndToEnd, UETR: uetrOf(keyOf(sender.ID, "MsgId", order.Key))},
+		Message: order.Key, EndToEnd: order.EndToEnd, UETR: uetrOf(keyOf(sender.ID, "MsgId", order.Key)),
 		Amount: order.Amount, DebtorAgent: from.Agent(), CreditorAgent: to.Agent(), Details: order.Details,
 	}.Write(&message, now)
 	if err != nil {

@@ -67,7 +67,7 @@ func (f Funding) postings() []ledger.Posting {
 }
 
 func (f Funding) entry(day calendar.Day) iso20022.Entry {
-	entry := iso20022.Entry{Original: iso20022.Original{ClearingRef: string(f.ID)}, Amount: f.Amount, BookedAt: f.PostedAt, Day: day}
+	entry := iso20022.Entry{ClearingRef: string(f.ID), Amount: f.Amount, BookedAt: f.PostedAt, Day: day}
 	if f.Note != "" {
 		entry.Remittance = []string{f.Note}
 	}

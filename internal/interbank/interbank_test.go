@@ -47,7 +47,7 @@ func (s *Service) addBanks(t *testing.T, won money.Minor, names ...string) {
 		pgtest.Exec(t, s.DB, `INSERT INTO principals (id, kind, name) VALUES ($1::text, 'participant', $1)`, name)
 		_, err := s.Participants.Register(t.Context(), audit.CommandLine, name, participant.Registration{Currencies: []money.Currency{"KRW"}})
 		check.NoError(t, err)
-		_, _, err = s.Fund(t.Context(), audit.CommandLine, name, name, Fund, FundingRequest{Amount: money.Amount{Minor: won, Currency: "KRW"}})
+		_, _, err = s.Fund(t.Context(), audit.CommandLine, name, name, Fund, FundingRequest{Minor: won, Currency: "KRW"})
 		check.NoError(t, err)
 	}
 }

@@ -35,9 +35,9 @@ func decisive(o iso20022.Original) iso20022.Original {
 	case o.UETR == "":
 		return iso20022.Original{IDs: o.IDs, Message: o.Message}
 	case o.Type.Family() == iso20022.Return:
-		return iso20022.Original{IDs: iso20022.IDs{UETR: o.UETR}, Message: o.Message}
+		return iso20022.Original{UETR: o.UETR, Message: o.Message}
 	}
-	return iso20022.Original{IDs: iso20022.IDs{UETR: o.UETR}}
+	return iso20022.Original{UETR: o.UETR}
 }
 
 // queueOriginal adds the query for the one transaction that has the given ids. The planner cannot know which

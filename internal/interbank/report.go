@@ -36,7 +36,7 @@ type stretch struct {
 
 // Report returns the pacs.002 of a message as it stands now.
 func (s *Service) Report(ctx context.Context, m Message) (r Report, err error) {
-	r = Report{db: s.DB, Report: iso20022.Report{Message: m.MsgID, Type: m.Type, Partial: m.Taken < m.Transactions}}
+	r = Report{db: s.DB, Message: m.MsgID, Type: m.Type, Partial: m.Taken < m.Transactions}
 	if m.Rejection.Reason != "" {
 		r.Rejection = &m.Rejection
 	}

@@ -24,7 +24,7 @@ func written(t *testing.T, report Report) (parsed client.Pacs002) {
 }
 
 func outcomeOf(transactionID string) iso20022.Outcome {
-	return iso20022.Outcome{Original: iso20022.Original{ClearingRef: transactionID}}
+	return iso20022.Outcome{ClearingRef: transactionID}
 }
 
 func TestAReportOfSeveralPagesHasEachTransactionInItsPlace(t *testing.T) {

@@ -156,13 +156,13 @@ func FuzzRead(f *testing.F) {
 		}
 		report := iso20022.Report{Message: m.ID, Type: m.Type, Rejection: fault}
 		for i, transaction := range m.Transactions {
-			report.Outcomes = append(report.Outcomes, iso20022.Outcome{Original: iso20022.Original{IDs: transaction.IDs}, Status: iso20022.Rejected, Rejection: transaction.Fault})
+			report.Outcomes = append(report.Outcomes, iso20022.Outcome{IDs: transaction.IDs, Status: iso20022.Rejected, Rejection: transaction.Fault})
 			check.Equal(t, "an amount or a fault", transaction.Amount.Minor > 0 || transaction.Fault != nil, true)
 			check.NoError(t, xml.Unmarshal(m.Forward(i), new(struct{})))
 			check.Equal(t, "forwarded", read(t, string(m.Forward(i))).Transactions[0].Fingerprint, transaction.Fingerprint)
 
 			var notification bytes.Buffer
-			entry := iso20022.Entry{Original: iso20022.Original{IDs: transaction.IDs, ClearingRef: "x"}, Amount: money.Amount{Minor: 1, Currency: "KRW"}, Details: iso20022.DetailsOf(m.Forward(i))}
+			entry := iso20022.Entry{IDs: transaction.IDs, ClearingRef: "x", Amount: money.Amount{Minor: 1, Currency: "KRW"}, Details: iso20022.DetailsOf(m.Forward(i))}
 			check.NoError(t, iso20022.WriteNotification(&notification, iso20022.Account{ID: "x", Currency: "KRW"}, entry, time.Now()))
 			isotest.Valid(t, notification.Bytes(), "camt.054.001.08")
 		}

@@ -33,7 +33,7 @@ func inFlight(adjust func(*Attempt)) Movement {
 	}
 	return Movement{
 		ID: "pi_1", Kind: Payment, Owner: "mer_1", Amount: price, Status: Processing, Version: 1,
-		Route: Route{Step: Debit, Link: "al_1", Institution: "bank"}, ReservedAt: opened, Attempts: []Attempt{attempt}, ExpiresAt: opened.Add(time.Hour), DueAt: opened,
+		Step: Debit, Link: "al_1", Institution: "bank", ReservedAt: opened, Attempts: []Attempt{attempt}, ExpiresAt: opened.Add(time.Hour), DueAt: opened,
 	}
 }
 
@@ -162,7 +162,7 @@ func TestDeclinedCaptureVoidsItsAuthorization(t *testing.T) {
 	m.Step, m.Status, m.Captured = Capture, Captured, price.Minor
 	change, _, err := Transition(payment.Rules{}, m, says(FromReply, Declined, soon), soon)
 	check.NoError(t, err)
-	check.Equal(t, "next", change.After.Progress(soon), Progress{Status: Processing, Next: NextSend, Route: Route{Step: Void, Institution: "bank", Link: "al_1"}})
+	check.Equal(t, "next", change.After.Progress(soon), Progress{Status: Processing, Next: NextSend, Step: Void, Institution: "bank", Link: "al_1"})
 	check.Equal(t, "in the end", payment.Rules{}.Conclude(change.After, "", soon).Status, Failed)
 }
 

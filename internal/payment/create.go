@@ -85,8 +85,8 @@ func (s Service) Create(ctx context.Context, merchant id.Principal, idempotencyK
 		m, err := s.admit(b, movement.Movement{
 			ID: paymentID, Kind: movement.Payment, Owner: merchant, Amount: request.amount(), OrderRef: request.OrderRef,
 			ReturnURL: request.ReturnURL, Metadata: request.Metadata,
-			Fee:   terms.Of(b, merchant, request.Currency).Fee(request.AmountMinor),
-			Route: movement.Route{Step: firstStep[request.CaptureMethod], Link: request.AccountLinkID}, ExpiresAt: b.Now.Add(s.Deadline),
+			Fee:  terms.Of(b, merchant, request.Currency).Fee(request.AmountMinor),
+			Step: firstStep[request.CaptureMethod], Link: request.AccountLinkID, ExpiresAt: b.Now.Add(s.Deadline),
 		})
 		return m, func() { orders.rows.Put(order, paymentID) }, cmp.Or(taken, err)
 	})

@@ -95,7 +95,7 @@ func (s Service) create(ctx context.Context, caller, merchant id.Principal, idem
 		m, err = balance.Reserve(b, movement.Movement{
 			Kind: movement.Payout, Owner: merchant, Metadata: request.Metadata,
 			Amount: money.Amount{Minor: cmp.Or(request.AmountMinor, min(available-agreed.Reserve, money.MaxMovement)), Currency: request.Currency},
-			Payee:  account.Seal(s.Terms.Keys, string(payoutID)), Route: movement.Route{Step: movement.Credit, Institution: account.Institution},
+			Payee:  account.Seal(s.Terms.Keys, string(payoutID)), Step: movement.Credit, Institution: account.Institution,
 		}, agreed.Reserve, s.Deadline)
 		return m, nil, err
 	})

@@ -150,7 +150,7 @@ func (j judge) known(m matter, r request) (v verdict) {
 	if r.State == movement.Done {
 		if v.Ledger, v.waits = flow.Minor, !covered; covered && !l.unpaired && flow.Minor != 0 {
 			// It paired off on its own day, where nothing was stored of it.
-			l.booked, l.net = append(l.booked, sighting{looseEnd: looseEnd{entry: entry{Amount: flow}}, window: own}), l.net+flow.Minor
+			l.booked, l.net = append(l.booked, sighting{Amount: flow, window: own}), l.net+flow.Minor
 		}
 	}
 	v.Bank = l.net

@@ -222,7 +222,7 @@ func (m *matching) addUnknown(e entry) (err error) {
 	key := m.key(aboutRule, m.run.Day, e.Currency, e.Class)
 	end, started := m.ruled[key]
 	if !started {
-		end = looseEnd{key: key, entry: entry{Amount: money.Amount{Currency: e.Currency}, Row: e.Row, Class: e.Class}}
+		end = looseEnd{key: key, Currency: e.Currency, Row: e.Row, Class: e.Class}
 	}
 	end.Row, end.lines = min(end.Row, e.Row), end.lines+1
 	if end.Minor, err = end.Minor.Add(e.Minor); err != nil {

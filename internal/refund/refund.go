@@ -74,7 +74,7 @@ func (s Service) Create(ctx context.Context, merchant id.Principal, idempotencyK
 		m, err := balance.Reserve(b, movement.Movement{
 			Kind: movement.Refund, Owner: merchant, Amount: money.Amount{Minor: amount, Currency: paid.Amount.Currency},
 			Payment: paid.ID, OrderRef: paid.OrderRef, Metadata: request.Metadata, Payer: paid.Payer, Platform: paid.Platform,
-			Route: movement.Route{Step: movement.Return, Institution: paid.Institution, Link: paid.Link},
+			Step: movement.Return, Institution: paid.Institution, Link: paid.Link,
 		}, 0, s.Deadline)
 		return m, nil, err
 	})

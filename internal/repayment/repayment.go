@@ -34,7 +34,7 @@ func View(m movement.Movement) Repayment {
 func Start(b *sequencer.Batch, repaymentID id.Movement, to accountlink.Link, amount money.Amount, cause id.Review) (sequencer.Decision[movement.Movement], error) {
 	return movement.Decide(b, Rules{}, movement.Movement{}, movement.Movement{
 		ID: repaymentID, Kind: movement.Repayment, Owner: to.Payer, Payer: to.Payer, Platform: to.Platform, Amount: amount, Try: 1,
-		Metadata: movement.Metadata{"review_item": string(cause)}, Route: movement.Route{Step: movement.Return, Institution: to.Institution, Link: to.ID},
+		Metadata: movement.Metadata{"review_item": string(cause)}, Step: movement.Return, Institution: to.Institution, Link: to.ID,
 		Status: movement.Processing, CreatedAt: b.Now, ReservedAt: b.Now, DueAt: b.Now, ExpiresAt: b.Now.Add(deadline),
 	})
 }

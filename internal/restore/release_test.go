@@ -18,7 +18,7 @@ func TestWhatAHeldMovementBecomes(t *testing.T) {
 	held := func(kind movement.Kind, step movement.Step, status movement.Status) movement.Movement {
 		return movement.Movement{
 			ID: "pi_1", Kind: kind, Owner: "shop", Amount: money.Amount{Minor: 100, Currency: "KRW"}, Status: status, Try: 1, Quarantined: true,
-			Route: movement.Route{Step: step, Institution: "aspen"}, ReservedAt: now, DueAt: now, ExpiresAt: now.Add(-time.Minute),
+			Step: step, Institution: "aspen", ReservedAt: now, DueAt: now, ExpiresAt: now.Add(-time.Minute),
 		}
 	}
 	debit, credit := held(movement.Payment, movement.Debit, movement.Processing), held(movement.Transfer, movement.Credit, movement.Processing)

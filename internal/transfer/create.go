@@ -52,7 +52,7 @@ func (s Service) Create(ctx context.Context, payer id.Principal, idempotencyKey 
 		link, err := approval.UsableLink(b, payer, request.Link, request.Currency)
 		m := approval.From(movement.Movement{
 			ID: transferID, Kind: movement.Transfer, Owner: payer, Amount: amount, Metadata: request.Metadata, Payee: sealed,
-			Route: movement.Route{Step: movement.Debit}, ExpiresAt: b.Now.Add(s.Deadline),
+			Step: movement.Debit, ExpiresAt: b.Now.Add(s.Deadline),
 		}, link)
 		if reason := s.Policy.Flag(b, m); reason != "" {
 			return approval.Ask(m, movement.RequiresAuth, reason, s.PublicURL), nil, err

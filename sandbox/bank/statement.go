@@ -100,7 +100,7 @@ func (d *daily) history(yield func(line) bool) {
 		return !slices.ContainsFunc(faults.apply(l), func(l line) bool { return !yield(l) })
 	}
 	for _, p := range d.postings {
-		if !list(line{ExtraLine: ExtraLine{Reference: p.reference, AmountMinor: p.amountMinor, Currency: p.currency}, day: d.bank.dayOf(p.at)}) {
+		if !list(line{Reference: p.reference, AmountMinor: p.amountMinor, Currency: p.currency, day: d.bank.dayOf(p.at)}) {
 			return
 		}
 	}

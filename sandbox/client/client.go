@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"time"
 )
@@ -66,9 +67,7 @@ func (c Client) Do(ctx context.Context, request Request) (*Response, error) {
 	if request.IdempotencyKey != "" {
 		outgoing.Header.Set("Idempotency-Key", request.IdempotencyKey)
 	}
-	for name, values := range request.Header {
-		outgoing.Header[name] = values
-	}
+	maps.Copy(outgoing.Header, request.Header)
 	incoming, err := httpClient.Do(outgoing)
 	if err != nil {
 		return nil, err

@@ -47,7 +47,7 @@ func start(ctx context.Context, dir string, port int, password string, create fu
 	if err != nil {
 		return nil, err
 	}
-	cluster := &Cluster{Login: Login{User: User, Password: password, Ports: []int{port}}, Port: port, home: home}
+	cluster := &Cluster{User: User, Password: password, Ports: []int{port}, Port: port, home: home}
 	if _, err = os.Stat(filepath.Join(home.dir.Name(), "data")); errors.Is(err, fs.ErrNotExist) {
 		err = create(cluster)
 	}

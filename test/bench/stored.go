@@ -83,7 +83,7 @@ func (b *bench) startStored(ctx context.Context, payments int) (*storedProduct, 
 		return nil, err
 	}
 	address := "127.0.0.1:" + strconv.Itoa(harness.FreePorts(ctx, 1))
-	c := &storedProduct{Client: client.Client{BaseURL: "http://" + address}, merchantKey: merchant.APIKey}
+	c := &storedProduct{BaseURL: "http://" + address, merchantKey: merchant.APIKey}
 	c.serve = tallyline("serve", "--temporal-namespace", name, "--listen", address, "--log-level", "error")
 	if err := c.serve.Start(); err != nil {
 		return nil, err

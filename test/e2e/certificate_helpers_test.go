@@ -51,7 +51,7 @@ func sign(t *testing.T, template *x509.Certificate, authority *issued) issued {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	check.NoError(t, err)
 	if authority == nil {
-		authority = &issued{Certificate: tls.Certificate{Leaf: template, PrivateKey: key}}
+		authority = &issued{Leaf: template, PrivateKey: key}
 	}
 	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(time.Hour)
 	certificate, err := x509.CreateCertificate(rand.Reader, template, authority.Leaf, key.Public(), authority.PrivateKey)

@@ -28,7 +28,7 @@ var gatedBanks atomic.Int64
 func newGatedBank(t *testing.T, operator client.Client, like string) gatedBank {
 	t.Helper()
 	profile := bank.Profiles[slices.IndexFunc(bank.Profiles, func(p bank.Profile) bool { return p.ID == like })]
-	b := gatedBank{ownBank: ownBank{institution: "gated-" + strings.ToLower(client.NewID()[:8]), operator: operator}, heard: &inbox{}}
+	b := gatedBank{institution: "gated-" + strings.ToLower(client.NewID()[:8]), operator: operator, heard: &inbox{}}
 	// Its day ends in twelve hours.
 	cutOff := time.Now().UTC().Add(12 * time.Hour).Truncate(time.Hour).Add(time.Minute)
 	b.day = cutOff.Format(time.DateOnly)

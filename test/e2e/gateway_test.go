@@ -99,6 +99,6 @@ func TestTheSandboxPrintsAMessageThatSettles(t *testing.T) {
 	answer, err := exec.CommandContext(t.Context(), "bash", "-c", commands+"</Document>'").Output()
 	check.NoError(t, err)
 	isotest.Valid(t, answer, "pacs.002.001.10")
-	receiver := participant{caller: caller{Client: login(t, box.Participants[1].Username, box.Participants[1].Password)}}
+	receiver := participant{Client: login(t, box.Participants[1].Username, box.Participants[1].Password)}
 	check.Eventually(t, patience, "the credit", func() bool { balance, _ := receiver.account(t); return balance == 1_000_250_000 })
 }

@@ -95,7 +95,7 @@ func TestANewMovementGetsInLineWhileTemporalsQueueIsBehind(t *testing.T) {
 	_, err = watched.WorkflowService().PollWorkflowTaskQueue(polling,
 		&workflowservice.PollWorkflowTaskQueueRequest{Namespace: box.TemporalNamespace, TaskQueue: &taskqueue.TaskQueue{Name: queue}})
 	check.NoError(t, err)
-	launcher.Start(t.Context(), movement.Movement{ID: id.NewPayment(), Kind: movement.Payment, Status: movement.Processing, Route: movement.Route{Institution: "aspen"}})
+	launcher.Start(t.Context(), movement.Movement{ID: id.NewPayment(), Kind: movement.Payment, Status: movement.Processing, Institution: "aspen"})
 	check.Equal(t, "a line at its bank", launcher.Line.At("aspen"), true)
 	check.Equal(t, "a line at another", launcher.Line.At("birch"), false)
 	check.Eventually(t, patience, "the verdict to lapse", func() bool { return !lag.Behind() })

@@ -11,13 +11,11 @@ func honest() Witnesses {
 	const bank, merchant, fees, payer = "bank:cedar:KRW", "merchant:mer_1:KRW", "fees:mer_1:KRW", "payer:al_1:KRW"
 	succeeded, digest := Sighting{"pi_1", "SUCCEEDED", 2}, [32]byte{1}
 	return Witnesses{
-		Clients: Clients{
-			Requests:    []Request{{Key: "k", AmountMinor: 100, Currency: "KRW", From: "ok", IDs: []string{"pi_1", "pi_1"}}},
-			Sightings:   []Sighting{{"pi_1", "PROCESSING", 1}, succeeded},
-			Webhooks:    []Webhook{{succeeded, "mer_1", "evt_1", digest}, {succeeded, "mer_1", "evt_1", digest}},
-			Subscribers: []string{"mer_1"},
-		},
-		Banks: []BankLine{{"cedar", "R1", "debit", "ok", "executed", 100, "KRW"}},
+		Requests:    []Request{{Key: "k", AmountMinor: 100, Currency: "KRW", From: "ok", IDs: []string{"pi_1", "pi_1"}}},
+		Sightings:   []Sighting{{"pi_1", "PROCESSING", 1}, succeeded},
+		Webhooks:    []Webhook{{succeeded, "mer_1", "evt_1", digest}, {succeeded, "mer_1", "evt_1", digest}},
+		Subscribers: []string{"mer_1"},
+		Banks:       []BankLine{{"cedar", "R1", "debit", "ok", "executed", 100, "KRW"}},
 		Database: Database{
 			Movements: []Movement{{
 				ID: "pi_1", Key: "k", Kind: "payment_intent", Owner: "mer_1", Status: "SUCCEEDED", Step: "debit", Version: 2, AmountMinor: 100, FeeMinor: 1, Currency: "KRW",
