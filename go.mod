@@ -6,9 +6,9 @@ require (
 	github.com/alecthomas/kong v1.17.0
 	github.com/bojanz/currency v1.5.1
 	github.com/chromedp/chromedp v0.25.0
-	github.com/danielgtaylor/huma/v2 v2.41.0
+	github.com/danielgtaylor/huma/v2 v2.42.0
 	github.com/gin-gonic/gin v1.13.0
-	github.com/golang-jwt/jwt/v5 v5.4.0
+	github.com/golang-jwt/jwt/v5 v5.5.0
 	github.com/jackc/pgx/v5 v5.14.1
 	github.com/oklog/ulid/v2 v2.1.2
 	github.com/pquerna/otp v1.5.0
