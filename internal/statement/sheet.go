@@ -3,6 +3,7 @@ package statement
 import (
 	"encoding/xml"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -108,5 +109,12 @@ func asShown(stored string) string {
 	if err != nil {
 		return stored
 	}
-	return strconv.FormatFloat(value, 'G', spreadsheetDigits, 64)
+	shown := strconv.FormatFloat(value, 'G', spreadsheetDigits, 64)
+	if cutShort.MatchString(shown) {
+		return strconv.FormatFloat(value, 'G', spreadsheetDigits-1, 64)
+	}
+	return shown
 }
+
+// Some writers cut at the last digit instead of rounding, which makes that 129.049999999999. No currency has a fifth decimal.
+var cutShort = regexp.MustCompile(`\.\d{4,}9$`)

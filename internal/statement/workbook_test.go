@@ -76,6 +76,21 @@ func TestWorkbooksWithRealDatesAndNumbers(t *testing.T) {
 	}
 }
 
+func TestFloatingPointNoiseIsNoPartOfAnAmount(t *testing.T) {
+	holding := func(stored string) string {
+		return rawWorkbook(t, headerRow+`<row><c><v>1</v></c><c><v>46389</v></c><c><v>`+stored+`</v></c><c t="str"><v>USD</v></c></row>`, "")
+	}
+	for stored, minor := range map[string]string{
+		"129.04999999999998": "+12905", "129.049999999999": "+12905", "-129.049999999999": "-12905", "1.29049999999999E2": "+12905",
+		"0.30000000000000004": "+30", "0.0699999999999999": "+7", "1234567890.04999": "+123456789005", "9999999999999.99": "+999999999999999",
+	} {
+		check.Equal(t, stored, describe(t, holding(stored), statement.Layout{}), "USD - [1"+minor+"@2027-01-02] -")
+	}
+	for _, stored := range []string{"129.04999", "129.049999999989", "999999999999.999"} {
+		checkRefused(t, holding(stored), statement.Layout{}, "more decimals")
+	}
+}
+
 func TestSharedStringsBeyondMemory(t *testing.T) {
 	const count = 200_001
 	_, lines, err := read(longWorkbook(t, count), statement.Layout{})
