@@ -1,6 +1,7 @@
 package retention
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"regexp"
@@ -50,6 +51,7 @@ func TestTheManualListsEveryTableWithItsPeriod(t *testing.T) {
 			stated[strings.Trim(table, "`")] = row[2]
 		}
 	}
+	emptiedByItsOwner := map[string]string{"digest_warnings": "Until the warning is delivered"}
 	tables := pgtest.Value[[]string](t, pgtest.New(t), `SELECT array_agg(tablename::text) FROM pg_tables WHERE schemaname = current_schema()`)
 	for _, table := range tables {
 		var periods []string
@@ -59,7 +61,7 @@ func TestTheManualListsEveryTableWithItsPeriod(t *testing.T) {
 			}
 		}
 		if periods == nil {
-			periods = []string{"For good"}
+			periods = []string{cmp.Or(emptiedByItsOwner[table], "For good")}
 		}
 		check.Equal(t, "what docs/data.md says of "+table, stated[table], strings.Join(periods, ", "))
 	}
