@@ -53,6 +53,7 @@ CREATE TABLE movements (
     refunded_minor       bigint NOT NULL,
     refunding_minor      bigint NOT NULL,
     refunds              integer NOT NULL,
+    contradicted         boolean NOT NULL DEFAULT false,
     waits                integer NOT NULL,
     expires_at           timestamptz NOT NULL,
     due_at               timestamptz,

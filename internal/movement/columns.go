@@ -34,6 +34,7 @@ var stateColumns = columns{
 	database.Col("refunded_minor", "bigint", func(m *Movement) any { return &m.Refunded }),
 	database.Col("refunding_minor", "bigint", func(m *Movement) any { return &m.Refunding }),
 	database.Col("refunds", "integer", func(m *Movement) any { return &m.Refunds }),
+	database.Col("contradicted", "boolean", func(m *Movement) any { return &m.Contradicted }),
 	database.Col("quarantined", "boolean", func(m *Movement) any { return &m.Quarantined }),
 	database.Col("waits", "integer", func(m *Movement) any { return &m.Waits }),
 	database.Col("expires_at", "timestamptz", func(m *Movement) any { return &m.ExpiresAt }),

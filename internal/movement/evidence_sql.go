@@ -29,7 +29,7 @@ func (o *observations) record(m Movement, e Evidence, verdict Verdict, now time.
 	if verdict == ContradictsFinal {
 		endangered = m.endangers(e)
 	}
-	o.open(m, ReviewReason(verdict), endangered, now)
+	o.open(m, cmp.Or(m.AttemptWith(e.Reference), m.Attempt()), ReviewReason(verdict), endangered, now)
 }
 
 func (*observations) Load(*pgx.Batch) {}
@@ -54,13 +54,13 @@ func (o *observations) Write(queries *pgx.Batch) {
 		WHERE key = ANY($1::text[]) AND status <> 'RESOLVED'`)
 }
 
-func (o *observations) open(m Movement, reason ReviewReason, endangered id.Principal, now time.Time) {
+func (o *observations) open(m Movement, about Attempt, reason ReviewReason, endangered id.Principal, now time.Time) {
 	key := reviewKey(m, reason)
 	if o.opened == nil {
 		o.opened = map[string]bool{}
 	}
 	if !o.opened[key] {
 		o.opened[key] = true
-		o.reviews.Add(id.NewReview(), key, reason, m.ID, m.Institution, m.Attempt().Reference, m.StepAmount().Minor, m.Amount.Currency, endangered, now)
+		o.reviews.Add(id.NewReview(), key, reason, m.ID, cmp.Or(about.Institution, m.Institution), about.Reference, m.StepAmount().Minor, m.Amount.Currency, endangered, now)
 	}
 }

@@ -139,6 +139,8 @@ type Movement struct {
 	Refunded, Refunding money.Minor
 	Refunds             int
 
+	// Contradicted says that a bank has taken back an answer on which the step in hand rests.
+	Contradicted bool
 	// Quarantined says that a restore may have forgotten what became of it, or of a request that it repeats.
 	Quarantined bool
 	// Waits counts how often the step has had to wait; the next wait grows with it.

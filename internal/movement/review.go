@@ -36,7 +36,7 @@ func reviewKey(m Movement, reason ReviewReason) string {
 
 // OpenReview asks for a person to look at a movement. Call it from a decision's Change.
 func OpenReview(b *sequencer.Batch, m Movement, reason ReviewReason) {
-	sequencer.Use[observations](b).open(m, reason, "", b.Now)
+	sequencer.Use[observations](b).open(m, m.Attempt(), reason, "", b.Now)
 }
 
 // OpenReviewOfOwed is OpenReview for a movement that has failed with a payer's money in transit.

@@ -43,10 +43,10 @@ func Transition(rules Rules, m Movement, e Evidence, now time.Time) (Change, Ver
 			verdict = ContradictsFinal
 		}
 		next := m
-		if verdict == ContradictsFinal && m.stopsAtContradiction(e) {
-			next = m.Fail(Failed, UnderReview)
+		if verdict == ContradictsFinal && !m.Status.Final() && (e.Outcome.claimsRequest() || m.Kind == Transfer) {
+			next.Contradicted = true
 		}
-		change, err := Advance(rules, m, next, now)
+		change, err := Advance(rules, m, next.haltIfContradicted(), now)
 		return change, verdict, err
 	}
 
@@ -72,7 +72,7 @@ func Transition(rules Rules, m Movement, e Evidence, now time.Time) (Change, Ver
 		next = next.wait(now)
 	case Sent: // The evidence was about an earlier send.
 	}
-	change, err := Advance(rules, m, next, now)
+	change, err := Advance(rules, m, next.haltIfContradicted(), now)
 	return change, verdict, err
 }
 
@@ -91,11 +91,20 @@ func concludeUnexecuted(rules Rules, m Movement, failure FailureCode, now time.T
 	return m.Become(m.working())
 }
 
-// stopsAtContradiction reports whether the next request must be held back for good, because the bank has
-// taken back the answer that it rests on: the money would then move twice, or without cover.
-func (m Movement) stopsAtContradiction(e Evidence) bool {
-	canStop := !m.Status.Final() && m.Status != Authorized && m.Step != Void && m.Attempt().State.NothingSent()
-	return canStop && (e.Outcome.claimsRequest() || m.Kind == Transfer)
+// haltIfContradicted holds every further request back, because the money would move twice, or without cover.
+// One that is under way cannot be recalled, so the movement ends only once that one's fate is known.
+func (m Movement) haltIfContradicted() Movement {
+	switch attempt := m.Attempt(); {
+	case !m.Contradicted || m.Status.Final():
+	case m.Status == Authorized || m.Step == Void:
+		m.Contradicted = false // No money has moved, whatever became of an earlier authorization.
+	case attempt.State.NothingSent():
+		return m.Fail(Failed, UnderReview)
+	default:
+		attempt.ResendUntil = time.Time{}
+		return m.withAttempt(attempt)
+	}
+	return m
 }
 
 // Advance checks a move against the table of legal ones, raises the version, and works out the posting.

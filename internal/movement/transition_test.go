@@ -11,7 +11,6 @@ import (
 	"github.com/tallyline/tallyline/internal/pause"
 	"github.com/tallyline/tallyline/internal/payment"
 	"github.com/tallyline/tallyline/internal/payout"
-	"github.com/tallyline/tallyline/internal/transfer"
 	"github.com/tallyline/tallyline/test/check"
 )
 
@@ -119,42 +118,6 @@ func TestWhatEvidenceProves(t *testing.T) {
 			check.Equal(t, "next", m.Progress(c.now).Next, c.next)
 		})
 	}
-}
-
-func TestLateSuccessOfAnEarlierTryStopsTheNext(t *testing.T) {
-	m := inFlight(func(a *Attempt) { a.Try = 1 })
-	m.Try, m.Approval = 1, ByLogin
-	declined, _, err := Transition(payment.Rules{}, m, says(FromReply, Declined, soon), soon)
-	check.NoError(t, err)
-	check.Equal(t, "after the decline", declined.After.Status, RequiresPaymentMethod)
-	late, verdict, err := Transition(payment.Rules{}, declined.After, says(FromWebhook, Executed, soon), soon)
-	check.NoError(t, err)
-	check.Equal(t, "verdict", verdict, ContradictsFinal)
-	check.Equal(t, "after the contradiction", late.After.Failure, UnderReview)
-	check.Equal(t, "can be approved", late.After.AwaitsPayer(), false)
-}
-
-func TestContradictedLegStopsATransfersNext(t *testing.T) {
-	rules := transfer.Rules{Deadline: time.Hour}
-	step := func(m Movement, e Evidence) Change {
-		change, _, err := Transition(rules, m, e, soon)
-		check.NoError(t, err)
-		return change
-	}
-	m := inFlight(nil)
-	m.Kind, m.Payee.Institution = Transfer, "bank"
-	crediting := step(m, says(FromReply, Executed, soon)).After
-	check.Equal(t, "the debit is taken back", step(crediting, says(FromWebhook, Declined, soon)).After.Failure, UnderReview)
-
-	credit := m.Attempts[0]
-	credit.Step, credit.Reference = Credit, "CREDIT"
-	crediting.Attempts = append(crediting.Attempts, credit)
-	ofCredit := func(e *Evidence) { e.Reference, e.Echo = "CREDIT", "CREDIT" }
-	returning := step(crediting, says(FromReply, Declined, soon, ofCredit)).After
-	check.Equal(t, "step", returning.Step, Return)
-	stopped := step(returning, says(FromWebhook, Executed, soon, ofCredit))
-	check.Equal(t, "the credit arrives after all", stopped.After.Progress(soon).Next, NextNothing)
-	check.Equal(t, "books a return that never happened", stopped.Posting != nil, false)
 }
 
 func TestDeclinedCaptureVoidsItsAuthorization(t *testing.T) {

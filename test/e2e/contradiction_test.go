@@ -156,3 +156,18 @@ func TestADebitThatWasTakenBackIsNotRepaid(t *testing.T) {
 	check.Equal(t, "items about what is owed", len(owed), 1)
 	expectText(t, problemOf(t, "REPAY_PAYER", owed[0]), "no longer with us")
 }
+
+func TestADebitTakenBackWhileTheCreditIsUnderWayStopsTheNextCredit(t *testing.T) {
+	t.Parallel()
+	b, payees := newOwnBank(t, "cedar", time.Time{}), newOwnBank(t, "cedar", time.Time{}, "--enforces-expiry")
+	check.NoError(t, payees.SetFaults(bank.Faults{DropRequestRate: 1}))
+	transfer := b.transfer(t, payees, "ok_no_dedup", 2000)
+	awaitReference(t, transfer.ID, "credit", "IN_DOUBT")
+	debit := awaitReference(t, transfer.ID, "debit", "EXECUTED")
+	b.claim(t, "declined", debit, 2000)
+	check.NoError(t, payees.SetFaults(bank.Faults{}))
+
+	check.Equal(t, "failure", await(t, b.shop.payer.Client, transfer.ID, "FAILED").FailureCode, "UNDER_REVIEW")
+	check.Equal(t, "the credits", pgtest.Value[string](t, db, `SELECT string_agg(DISTINCT state, ' ') FROM attempts WHERE (movement_id, step) = ($1, 'credit')`, transfer.ID), "LAPSED")
+	check.Equal(t, "the request that operators are shown", b.awaitItem(t, "CONTRADICTS_FINAL_STATUS", 0).Reference, debit)
+}
