@@ -30,7 +30,7 @@ const (
 	Done AttemptState = "EXECUTED"
 	// Refused means that the bank will never move the money.
 	Refused AttemptState = "DECLINED"
-	// Lapsed means that the request expired without reaching the bank.
+	// Lapsed means that the request expired without reaching the bank, by its word or by our operators'.
 	Lapsed AttemptState = "LAPSED"
 )
 

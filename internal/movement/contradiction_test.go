@@ -67,6 +67,9 @@ func TestNothingIsSentAfterAContradictionWheneverItArrives(t *testing.T) {
 						m = after(t, c.rules, m, e)
 					}
 					check.Equal(t, "status", m.Status, Failed)
+					if arrival < len(story) { // Otherwise it may have ended before.
+						check.Equal(t, "failure", m.Failure, UnderReview)
+					}
 					check.Equal(t, "next", m.Progress(soon).Next, NextNothing)
 				}
 			})
@@ -85,8 +88,51 @@ func TestALateAuthorizationOfAnEarlierTryStopsNoCapture(t *testing.T) {
 	authorizing := secondRequest(Payment, func(a *Attempt) { a.Try, a.Step, a.State = 1, Authorize, Refused }, func(a *Attempt) { a.Try, a.Step = 2, Authorize })
 	m := after(t, rules, authorizing, says(FromWebhook, Executed, soon), ofNext(FromReply, Executed, soon))
 	check.Equal(t, "status", m.Status, Authorized)
-	m = after(t, rules, m.Begin(Capture, soon, expired), ofNext(FromWebhook, Executed, soon))
+	m = after(t, rules, m.Begin(Capture, soon, expired), says(FromWebhook, Executed, soon))
 	check.Equal(t, "next", m.Progress(soon).Next, NextSend)
+}
+
+func TestNoVoidFollowsACaptureThatTurnsUpAfterAll(t *testing.T) {
+	capturing := secondRequest(Payment, func(a *Attempt) { a.Step, a.State = Capture, Lapsed }, func(a *Attempt) { a.Step, a.Round = Capture, 1 })
+	capturing.Status = Captured
+	m := after(t, payment.Rules{}, capturing, says(FromWebhook, Executed, soon), ofNext(FromReply, Declined, soon))
+	check.Equal(t, "failure", m.Failure, UnderReview)
+}
+
+func TestWhichLateEvidenceHaltsATransfer(t *testing.T) {
+	less := func(e *Evidence) { e.Amount.Minor-- }
+	for name, c := range map[string]struct {
+		earlier AttemptState
+		late    Evidence
+		halts   bool
+	}{
+		"a lapsed credit is executed for less":  {Lapsed, says(FromStatement, Executed, soon, less), true},
+		"a declined credit is executed in USD":  {Refused, says(FromWebhook, Executed, soon, func(e *Evidence) { e.Amount.Currency = "USD" }), true},
+		"a declined credit is declined again":   {Refused, says(FromWebhook, Declined, soon, less), false},
+		"a declined credit was pending earlier": {Refused, says(FromWebhook, Pending, soon), false},
+		"another bank claims the credit":        {Lapsed, says(FromWebhook, Executed, soon, func(e *Evidence) { e.Institution = "other" }), false},
+		"the debit was for less":                {Done, says(FromStatement, Executed, soon, less), true},
+		"the debit is reversed":                 {Done, says(FromStatement, Declined, soon), true},
+		"the debit is confirmed too early":      {Done, says(FromWebhook, Executed, opened.Add(-time.Hour)), false},
+		"a query about the debit timed out":     {Done, says(FromQuery, NoAnswer, soon), false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := secondRequest(Transfer, func(a *Attempt) {
+				if a.State = c.earlier; a.State != Done {
+					a.Step = Credit
+				}
+			}, func(a *Attempt) { a.Step, a.Round, a.State = Credit, 1, Unsent })
+			check.Equal(t, "halted", after(t, transfer.Rules{}, m, c.late).Failure == UnderReview, c.halts)
+		})
+	}
+}
+
+func TestASignOfARequestThatOperatorsGaveUpStopsItsNextRound(t *testing.T) {
+	m := inFlight(func(a *Attempt) { a.Step, a.State = Credit, NotOnRecord })
+	m.Kind, m.Step, m.Status = Payout, Credit, Unknown
+	m = after(t, payout.Rules{}, m, says(FromOperator, Declined, expired, func(e *Evidence) { e.Failure = NotExecuted }))
+	check.Equal(t, "next", m.Progress(expired).Next, NextSend)
+	check.Equal(t, "failure", after(t, payout.Rules{}, m, says(FromWebhook, Pending, expired)).Failure, UnderReview)
 }
 
 func TestLateSuccessOfAnEarlierTryStopsTheNext(t *testing.T) {

@@ -12,9 +12,17 @@ import (
 
 // observations stores evidence with its verdict, and the review items that it opens.
 type observations struct {
-	evidence, reviews, answered database.Rows
-	// opened has the keys in reviews: one statement cannot touch a row twice.
-	opened map[string]bool
+	evidence, answered database.Rows
+	// reviews has one item for each key: one statement cannot touch a row twice.
+	reviews map[string]newReview
+}
+
+type newReview struct {
+	Movement
+	about      Attempt
+	reason     ReviewReason
+	endangered id.Principal
+	openedAt   time.Time
 }
 
 func (o *observations) record(m Movement, e Evidence, verdict Verdict, now time.Time) {
@@ -42,7 +50,12 @@ func (o *observations) Write(queries *pgx.Batch) {
 		SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[],
 			$7::bigint[], $8::text[], $9::text[], $10::timestamptz[], $11::text[], $12::timestamptz[])
 		ON CONFLICT DO NOTHING`)
-	o.reviews.Queue(queries, `
+	var reviews database.Rows
+	for key, r := range o.reviews {
+		reviews.Add(id.NewReview(), key, r.reason, r.ID, cmp.Or(r.about.Institution, r.Institution), r.about.Reference,
+			r.StepAmount().Minor, r.Amount.Currency, r.endangered, r.openedAt)
+	}
+	reviews.Queue(queries, `
 		INSERT INTO review_items (id, key, reason, movement_id, institution_id, reference, amount_minor, currency, merchant_id, opened_at, updated_at)
 		SELECT *, opened_at FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[], $7::bigint[], $8::text[], $9::text[], $10::timestamptz[])
 			item (id, key, reason, movement_id, institution_id, reference, amount_minor, currency, merchant_id, opened_at)
@@ -56,11 +69,10 @@ func (o *observations) Write(queries *pgx.Batch) {
 
 func (o *observations) open(m Movement, about Attempt, reason ReviewReason, endangered id.Principal, now time.Time) {
 	key := reviewKey(m, reason)
-	if o.opened == nil {
-		o.opened = map[string]bool{}
+	if o.reviews == nil {
+		o.reviews = map[string]newReview{}
 	}
-	if !o.opened[key] {
-		o.opened[key] = true
-		o.reviews.Add(id.NewReview(), key, reason, m.ID, cmp.Or(about.Institution, m.Institution), about.Reference, m.StepAmount().Minor, m.Amount.Currency, endangered, now)
+	if o.reviews[key].endangered == "" {
+		o.reviews[key] = newReview{m, about, reason, endangered, now}
 	}
 }

@@ -18,7 +18,7 @@ var outcomesBySource = map[Source][]Outcome{
 	FromReply:     {Executed, Declined, Pending, AwaitingPayer, NoAnswer, NotSent, TokenRejected},
 	FromQuery:     {Executed, Declined, Pending, AwaitingPayer, NoAnswer, NoRecord},
 	FromWebhook:   {Executed, Declined, Pending, AwaitingPayer},
-	FromStatement: {Executed},
+	FromStatement: {Executed, Declined},
 	FromOperator:  {Executed, Declined},
 }
 
@@ -68,6 +68,9 @@ func (a Attempt) weigh(e Evidence, now time.Time) (Attempt, Verdict) {
 		a.State, a.ExecutedAt = Done, now
 	case Declined:
 		a.State = Refused
+		if e.Source == FromOperator {
+			a.State = Lapsed // The bank has promised nothing, so any sign of the request is news.
+		}
 	case Pending, AwaitingPayer:
 		if e.ObservedAt.Before(a.ObservedAt) {
 			return a, Stale

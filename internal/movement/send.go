@@ -13,8 +13,8 @@ import (
 // OpenTimeout bounds the wait for permission to send.
 const OpenTimeout = 10 * time.Second
 
-// check is one of the Rules that can stop a step.
-type check func(Rules, *sequencer.Batch, Movement) FailureCode
+// stopRule is one of the Rules that can stop a step.
+type stopRule func(Rules, *sequencer.Batch, Movement) FailureCode
 
 func allChecks(rules Rules, b *sequencer.Batch, m Movement) FailureCode {
 	account, authority := rules.CheckAccount(b, m), rules.Authorize(b, m)
@@ -44,7 +44,7 @@ func (e *Engine) GiveUpIfLate(ctx context.Context, m Movement) (ended bool) {
 	return err == nil && m.Status.Final() // After an error its workflow tries, and reports that.
 }
 
-func (e *Engine) recheck(ctx context.Context, movementID id.Movement, passes check) (Movement, error) {
+func (e *Engine) recheck(ctx context.Context, movementID id.Movement, passes stopRule) (Movement, error) {
 	return e.watchers.tell(sequencer.SubmitIfNeeded(ctx, e.sequencer,
 		e.about(movementID, func(b *sequencer.Batch, m Movement) (decision, error) {
 			if stopped, ok := e.stop(b, m, passes); ok {
@@ -55,7 +55,7 @@ func (e *Engine) recheck(ctx context.Context, movementID id.Movement, passes che
 }
 
 // stop returns the movement with its step given up, if the step waits to be sent and may not be.
-func (e *Engine) stop(b *sequencer.Batch, m Movement, passes check) (Movement, bool) {
+func (e *Engine) stop(b *sequencer.Batch, m Movement, passes stopRule) (Movement, bool) {
 	if m.Held() {
 		return m.keepHeld(b.Now)
 	}

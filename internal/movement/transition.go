@@ -43,10 +43,11 @@ func Transition(rules Rules, m Movement, e Evidence, now time.Time) (Change, Ver
 			verdict = ContradictsFinal
 		}
 		next := m
-		if verdict == ContradictsFinal && !m.Status.Final() && (e.Outcome.claimsRequest() || m.Kind == Transfer) {
+		if !m.Status.Final() && before.underminedBy(e, verdict) {
 			next.Contradicted = true
+			next = next.haltIfContradicted()
 		}
-		change, err := Advance(rules, m, next.haltIfContradicted(), now)
+		change, err := Advance(rules, m, next, now)
 		return change, verdict, err
 	}
 
@@ -89,22 +90,6 @@ func concludeUnexecuted(rules Rules, m Movement, failure FailureCode, now time.T
 	}
 	m.Round, m.Waits, m.DueAt = m.Round+1, 0, now
 	return m.Become(m.working())
-}
-
-// haltIfContradicted holds every further request back, because the money would move twice, or without cover.
-// One that is under way cannot be recalled, so the movement ends only once that one's fate is known.
-func (m Movement) haltIfContradicted() Movement {
-	switch attempt := m.Attempt(); {
-	case !m.Contradicted || m.Status.Final():
-	case m.Status == Authorized || m.Step == Void:
-		m.Contradicted = false // No money has moved, whatever became of an earlier authorization.
-	case attempt.State.NothingSent():
-		return m.Fail(Failed, UnderReview)
-	default:
-		attempt.ResendUntil = time.Time{}
-		return m.withAttempt(attempt)
-	}
-	return m
 }
 
 // Advance checks a move against the table of legal ones, raises the version, and works out the posting.

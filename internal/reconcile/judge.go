@@ -64,12 +64,23 @@ func (m matter) about() string {
 	return strings.Fields(string(m.key))[1]
 }
 
+// latest is the matter's last sighting on a statement that stands, or else its first.
+func (m matter) latest() sighting {
+	for _, s := range slices.Backward(m.sightings) {
+		if s.standing {
+			return s
+		}
+	}
+	return m.sightings[0]
+}
+
 // verdict is what follows for a matter from all statements so far, in whatever order they came.
 type verdict struct {
 	review.Finding
 	// undecided says that there is no finding yet, and waits that another statement can change it.
 	undecided, waits bool
-	// evidence is for a request that we do not have as executed. repairs says that it will settle that.
+	// evidence is for a request that we do not have as executed, and repairs says that it will settle that.
+	// It is also for a transfer's debit that falls short, so that nothing more is sent on its strength.
 	evidence *movement.Evidence
 	repairs  bool
 }
@@ -178,7 +189,7 @@ func (j judge) known(m matter, r request) (v verdict) {
 			v.Reason = review.AmountDiffers
 		}
 		// Evidence of another amount is refused, but keeps the request from being sent again or given up.
-		v.evidence = j.evidence(r, l)
+		v.evidence = j.evidence(r, l.booked[len(l.booked)-1], l.net)
 	case len(executions) == 0 && (!covered || (len(l.booked) == 0 && !j.coverage.spans(r.OpenedAt, r.ExecutedAt.Add(j.carryOver)))):
 		v.undecided, v.waits = true, true
 	case len(l.booked) == 0 && l.pending:
@@ -192,15 +203,19 @@ func (j judge) known(m matter, r request) (v verdict) {
 	default:
 		differs(review.AmountDiffers, "We have %s, but the bank has %s.", flow, l)
 	}
+	if v.Reason != "" && r.transferring && r.Step == movement.Debit && r.State == movement.Done && v.Bank < v.Ledger {
+		if v.evidence = j.evidence(r, m.latest(), l.net); l.net <= 0 {
+			v.evidence.Outcome, v.evidence.Amount = movement.Declined, r.Amount
+		}
+	}
 	return v
 }
 
 // evidence has the same id whenever the same line is read.
-func (j judge) evidence(r request, l lines) *movement.Evidence {
-	last := l.booked[len(l.booked)-1]
+func (j judge) evidence(r request, last sighting, net money.Minor) *movement.Evidence {
 	return &movement.Evidence{
 		ID:          id.Evidence(fmt.Sprintf("evd_%s_%d", strings.TrimPrefix(string(last.statement), "stm_"), last.Row)),
 		Institution: j.institution, Source: movement.FromStatement, Outcome: movement.Executed, Reference: r.Reference, Echo: r.Reference,
-		Amount: money.Amount{Minor: r.Step.Flow(l.net), Currency: r.Amount.Currency}, Detail: string(last.statement), ObservedAt: j.now,
+		Amount: money.Amount{Minor: r.Step.Flow(net), Currency: r.Amount.Currency}, Detail: string(last.statement), ObservedAt: j.now,
 	}
 }

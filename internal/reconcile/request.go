@@ -19,6 +19,8 @@ type request struct {
 	movement id.Movement
 	// merchant is empty for a payer's own movement.
 	merchant id.Principal
+	// transferring says that it is a step of a transfer that has yet to end.
+	transferring bool
 }
 
 // flow is what it adds to our account if it is executed.
@@ -40,11 +42,15 @@ func (s *Service) requests(ctx context.Context, institution id.Institution, refe
 	}
 	rows, _ := s.DB.Query(ctx, `
 		SELECT a.reference, a.step, a.amount_minor, a.currency, a.state, a.opened_at, a.executed_at, a.movement_id,
-		       coalesce((SELECT owner_id FROM movements WHERE id = a.movement_id AND kind IN ('payment_intent', 'refund', 'payout')), '')
+		       coalesce((SELECT owner_id FROM movements WHERE id = a.movement_id AND kind IN ('payment_intent', 'refund', 'payout')), ''),
+		       coalesce((SELECT kind = 'transfer' AND due_at IS NOT NULL FROM movements WHERE id = a.movement_id), false)
 		FROM unnest($2::text[]) wanted (reference),
 		     LATERAL (SELECT * FROM attempts WHERE institution_id = $1 AND reference = wanted.reference LIMIT 1) a`, institution, references)
 	var r request
-	targets := []any{&r.Reference, &r.Step, &r.Amount.Minor, &r.Amount.Currency, &r.State, &r.OpenedAt, (*zeronull.Timestamptz)(&r.ExecutedAt), &r.movement, &r.merchant}
+	targets := []any{
+		&r.Reference, &r.Step, &r.Amount.Minor, &r.Amount.Currency, &r.State, &r.OpenedAt, (*zeronull.Timestamptz)(&r.ExecutedAt),
+		&r.movement, &r.merchant, &r.transferring,
+	}
 	_, err := pgx.ForEachRow(rows, targets, func() error {
 		found[string(r.Reference)] = r
 		return nil

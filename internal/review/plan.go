@@ -136,9 +136,10 @@ func (p planning) difference(about movement.Attempt) ReviewItem {
 }
 
 // checkStillWithUs refuses to repay from transit what a statement shows to have left, or never to have come.
+// Operators can make a part good, such as a bank's charge. Booking the whole as lost leaves the payer owed nothing.
 func (p planning) checkStillWithUs(m movement.Movement) error {
 	for _, attempt := range m.Attempts {
-		if line := p.difference(attempt); line.gap() < 0 {
+		if line := p.difference(attempt); line.gap() < 0 || line.Ledger-line.Bank >= attempt.Amount.Minor {
 			return refusal.New(refusal.WrongStatus, "items", "by the statement, the money of %s is no longer with us: see %s", m.ID, line.ID)
 		}
 	}

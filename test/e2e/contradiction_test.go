@@ -155,6 +155,24 @@ func TestADebitThatWasTakenBackIsNotRepaid(t *testing.T) {
 	owed := itemsOf(t, "reason=DELIVERY_IN_DOUBT&movement_id="+transfer.ID)
 	check.Equal(t, "items about what is owed", len(owed), 1)
 	expectText(t, problemOf(t, "REPAY_PAYER", owed[0]), "no longer with us")
+	resolve(t, object{"action": "BOOK", "account": "writeoffs"}, b.awaitItem(t, "STATUS_DIFFERS", 0))
+	expectText(t, problemOf(t, "REPAY_PAYER", owed[0]), "no longer with us")
+}
+
+func TestADebitThatTheStatementDoesNotBearOutStopsTheCredit(t *testing.T) {
+	t.Parallel()
+	b, payees := newOwnBank(t, "cedar", time.Time{}), newOwnBank(t, "cedar", time.Time{})
+	check.NoError(t, payees.SetFaults(bank.Faults{Down: true}))
+	reversed, short, sound := b.transfer(t, payees, "ok_no_dedup", 2000), b.transfer(t, payees, "ok_no_dedup", 2001), b.transfer(t, payees, "ok_no_dedup", 2002)
+	debitOf := func(m client.Movement) string { return awaitReference(t, m.ID, "debit", "EXECUTED") }
+	b.plant(t, bank.StatementFaults{Reversed: []string{debitOf(reversed)}, AmountsMinor: map[string]int64{debitOf(short): 1900}})
+	debitOf(sound)
+	b.reconcile(t)
+	for _, m := range []client.Movement{reversed, short} {
+		check.Equal(t, "failure", await(t, b.shop.payer.Client, m.ID, "FAILED").FailureCode, "UNDER_REVIEW")
+	}
+	check.NoError(t, payees.SetFaults(bank.Faults{}))
+	await(t, b.shop.payer.Client, sound.ID, "SUCCEEDED")
 }
 
 func TestADebitTakenBackWhileTheCreditIsUnderWayStopsTheNextCredit(t *testing.T) {
@@ -165,9 +183,9 @@ func TestADebitTakenBackWhileTheCreditIsUnderWayStopsTheNextCredit(t *testing.T)
 	awaitReference(t, transfer.ID, "credit", "IN_DOUBT")
 	debit := awaitReference(t, transfer.ID, "debit", "EXECUTED")
 	b.claim(t, "declined", debit, 2000)
+	check.Equal(t, "the request that operators are shown", b.awaitItem(t, "CONTRADICTS_FINAL_STATUS", 0).Reference, debit)
 	check.NoError(t, payees.SetFaults(bank.Faults{}))
 
 	check.Equal(t, "failure", await(t, b.shop.payer.Client, transfer.ID, "FAILED").FailureCode, "UNDER_REVIEW")
 	check.Equal(t, "the credits", pgtest.Value[string](t, db, `SELECT string_agg(DISTINCT state, ' ') FROM attempts WHERE (movement_id, step) = ($1, 'credit')`, transfer.ID), "LAPSED")
-	check.Equal(t, "the request that operators are shown", b.awaitItem(t, "CONTRADICTS_FINAL_STATUS", 0).Reference, debit)
 }
