@@ -107,7 +107,7 @@ func TestLoginsAreThrottledAndAudited(t *testing.T) {
 	t.Parallel()
 	payer := newPayer(t)
 	check.Equal(t, "hash", pgtest.Value[string](t, db, `SELECT left(password_hash, 10) FROM principals WHERE id = $1`, payer.ID), "$argon2id$")
-	for _, username := range []string{strings.ToUpper(payer.Username), "nobody-" + strings.ToLower(rand.Text())} {
+	for _, username := range []string{"nobody-" + strings.ToLower(rand.Text()), strings.ToUpper(payer.Username)} {
 		statuses := map[int]int{}
 		for _, response := range together(t, 9, func(i int) (client.Client, client.Request) {
 			return as(""), posting("/v1/auth/login", object{"username": username, "password": fmt.Sprint("guess", i)})

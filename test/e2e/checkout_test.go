@@ -86,6 +86,7 @@ func TestAfterADeclineTheSamePaymentTakesAnotherAccount(t *testing.T) {
 
 func TestMandateLimitsHoldUnderConcurrency(t *testing.T) {
 	t.Parallel()
+	stayWithinOneDay(patience)
 	payer := newPayer(t)
 	linkID := payer.link(t, "ok")
 	payer.grant(t, linkID, object{"max_amount_minor": 1000, "daily_limit_minor": 5000})
@@ -167,6 +168,7 @@ func TestStepUpByTheBanksOwnConfirmation(t *testing.T) {
 
 func TestRiskPolicyFlagsDailyTotalAndNewPayee(t *testing.T) {
 	t.Parallel()
+	stayWithinOneDay(patience)
 	strict := startServe(t, "--role", "api", "--step-up-daily-total", "KRW=1000", "--step-up-new-payee", "KRW=300").url
 	payer := newPayer(t)
 	mandated, _ := payer.chargeable(t, "ok")

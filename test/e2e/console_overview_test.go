@@ -59,6 +59,7 @@ const digestAgrees = `
 
 // This test has a sandbox of its own, because the day makes banks sick and the totals count everything.
 func TestADayFillsTheConsoleWithTrueTotalsAndNoDeadLink(t *testing.T) {
+	stayWithinOneDay(patience)
 	own, err := harness.Start(t.Context(), t.TempDir())
 	check.NoError(t, err)
 	defer func() { check.NoError(t, own.Stop()) }()

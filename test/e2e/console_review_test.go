@@ -129,6 +129,7 @@ func (d desk) upload(file string, fields ...string) *client.Response {
 
 func TestConsoleTriesAStatementOutThenImportsItOnce(t *testing.T) {
 	t.Parallel()
+	stayWithinOneDay(patience)
 	own, d := newOwnBank(t, "aspen", time.Time{}), newOperator(t, "operator").sit(t)
 	paid := own.sell(t, "ok", 5000, "SUCCEEDED")
 	// The empty rows make it larger than an ordinary form, and than what is kept in memory.

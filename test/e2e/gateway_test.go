@@ -41,6 +41,8 @@ func TestTheGatewayChecksInOrderAndAuditsEachDecision(t *testing.T) {
 		expectProblem(t, send(t, receiver.Client, stale), http.StatusForbidden, "FORBIDDEN", "Authorization")
 	}
 	expectProblem(t, send(t, a.Client, stale), http.StatusBadRequest, "STALE_TIMESTAMP", "X-Timestamp")
+	// A slow machine must not spread the requests over two windows.
+	connect(t, box.DatabaseURL).do(t, `UPDATE rtgs_rate_windows SET ends_at = now() + '1 hour' WHERE participant_id = $1`, a.ID)
 	expectProblem(t, send(t, a.Client, with("X-Timestamp", time.Now().Add(6*time.Minute).Format(time.RFC3339))), http.StatusBadRequest, "STALE_TIMESTAMP", "X-Timestamp")
 	expectProblem(t, send(t, a.Client, with("X-Timestamp", "")), http.StatusBadRequest, "MALFORMED_REQUEST", "X-Timestamp")
 	expectProblem(t, send(t, a.Client, with("X-Nonce", "")), http.StatusBadRequest, "MALFORMED_REQUEST", "X-Nonce")

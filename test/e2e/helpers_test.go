@@ -168,3 +168,10 @@ func verify(t *testing.T) (output string, passed bool) {
 	verdict, err := box.Tallyline(t.Context(), "verify").CombinedOutput()
 	return string(verdict), err == nil
 }
+
+// stayWithinOneDay sleeps past midnight UTC, where daily totals and the sandbox's business days end, if that is near.
+func stayWithinOneDay(needed time.Duration) {
+	if left := time.Until(time.Now().Truncate(24 * time.Hour).Add(24 * time.Hour)); left < needed {
+		time.Sleep(left + time.Second)
+	}
+}

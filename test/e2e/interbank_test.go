@@ -195,6 +195,7 @@ func TestReturnsNeverExceedTheirOriginalAndStatusRequestsFindIt(t *testing.T) {
 
 func TestFundingsAndAPacs009AppearOnTheStatement(t *testing.T) {
 	t.Parallel()
+	stayWithinOneDay(patience)
 	a, b, root := newBank(t, 1000, object{"bic": "TESTKRS1", "currencies": []string{"USD"}}), newBank(t, 1, object{"bic": "TESTKRS2BUS"}), admin(t)
 	check.Equal(t, "directory", get[struct{ ID string }](t, b.Client, "/v1/rtgs/participants/TESTKRS1XXX").ID, a.ID)
 	agent := func(role, bic string) string {

@@ -14,7 +14,6 @@ import (
 )
 
 func TestOutages(t *testing.T) {
-	// It takes its ports before the parallel tests look for theirs.
 	s := newOwnSandbox(t)
 	serve := startServeOn(t, s.Sandbox, "--role", "api", "--max-backlog", strconv.Itoa(maxBacklog))
 	t.Parallel()

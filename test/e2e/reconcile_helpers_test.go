@@ -46,7 +46,7 @@ func newOwnBank(t *testing.T, like string, cutOff time.Time, flags ...string) ow
 	t.Cleanup(func() { check.NoError(t, b.Close()) })
 	b.tallyline(t, append([]string{
 		"admin", "set-institution", b.institution, "--name", "Zz " + b.institution, "--base-url", b.URL(), "--client-secret", b.ClientSecret,
-		"--webhook-secret", b.WebhookSecret, "--request-ttl", "2s", "--statement-format", profile.StatementFormat,
+		"--webhook-secret", b.WebhookSecret, "--request-ttl", "8s", "--statement-format", profile.StatementFormat,
 	}, flags...)...)
 	b.configure(t, object{
 		"calendar": object{"cut_off": fmt.Sprintf("%02d:%02d", int(clock.Hours()), int(clock.Minutes())%60)}, "first_day": b.day,

@@ -112,14 +112,14 @@ func TestTheScheduleClosesADayAndWhatCrossedTheCutOffIsNoAlarm(t *testing.T) {
 	crossed := b.sell(t, "ok_other_bank", 2000, "SUCCEEDED")
 	b.plant(t, bank.StatementFaults{NextDay: []string{crossed.reference}})
 	check.Equal(t, "it is still before the cut-off", time.Now().Before(cutOff), true)
-	t.Parallel()
 
-	// Missed days catch up, around one that is stuck.
+	// Missed days catch up, around one that is stuck. Its refetches slow down, so it is freed before the wait for a turn.
 	b.awaitRun(t, dayAt(-3), "RECONCILED")
 	b.awaitRun(t, dayAt(-1), "RECONCILED")
 	expectText(t, b.awaitRun(t, dayAt(-2), "LATE").Problem, "does not have that statement")
 	check.Equal(t, "late runs", len(get[client.List[object]](t, b.operator, "/v1/reconciliations?late=true&institution="+b.institution).Data), 1)
 	check.NoError(t, b.SetStatementFaults(dayAt(-2), bank.StatementFaults{}))
+	t.Parallel()
 	b.awaitRun(t, dayAt(-2), "RECONCILED")
 
 	closed := b.awaitRun(t, b.day, "RECONCILED")

@@ -113,17 +113,22 @@ func (s ownSandbox) testDisturbedTransactions(t *testing.T, apart extraServe) {
 	sent, _ := sender.account(t)
 	received, _ := receiver.account(t)
 	for _, status := range []string{"ACSP", "ACCC"} {
-		for _, what := range disturbances {
+		for left := disturbances; len(left) > 0; {
+			what := left[0]
 			lock.do(t, `SELECT pg_advisory_lock(hashtext($1))`, status)
 			message := client.Pacs008(client.NewID(), sender.pays(receiver, 1000))
 			go sender.Do(t.Context(), client.Sending(message)) //nolint:errcheck // Its answer would wait for the lock. It is sent again below.
 			lock.awaitWaiter(t)
 			w := workflow{temporal: s.temporal}
 			check.NoError(t, lock.QueryRow(t.Context(), `SELECT id FROM rtgs_transactions WHERE due_at IS NOT NULL`).Scan(&w.id))
-			what.do(w, t)
+			disturbed := what.name != resetting.name || !w.startedEagerly(t)
+			if disturbed { // Otherwise the next transaction gets the reset.
+				what.do(w, t)
+				left = left[1:]
+			}
 			lock.do(t, `SELECT pg_advisory_unlock_all()`)
 			check.Equal(t, fmt.Sprint(what.name, " before ", status), sender.finish(t, message).Status, "ACCC")
-			if what.name == resetting.name {
+			if disturbed && what.name == resetting.name {
 				w.resetClosed(t, withoutSignals, withSignals)
 				recordHistory(t, t.Name(), w, "")
 			}

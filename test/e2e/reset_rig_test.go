@@ -76,6 +76,9 @@ func newRig(t *testing.T, operators [2]caller, row behaviour) *rig {
 	r.shop.sell(t, r.healthy, 999_999) // It pays for the payouts.
 	if row.refund != "" {
 		r.refundable = move(t, r.shop.Client, "payment-intents", r.shop.order(t, r.tested, 999_999)).ID
+		if r.tested == "silent" {
+			await(t, r.shop.Client, r.refundable, "UNKNOWN")
+		}
 		r.breakSilence(t)
 		await(t, r.shop.Client, r.refundable, "SUCCEEDED")
 	}
@@ -112,8 +115,7 @@ func (r *rig) try(t *testing.T, op operation, stage int, what *disturbance) []st
 	if what != nil {
 		r.drive(t, op, movementID, s, func(client.Movement) bool { return len(s.soFar()) >= stage })
 		run, _ = w.latest(t)
-		if what.name == resetting.name && w.history(t, run)[0].GetWorkflowExecutionStartedEventAttributes().GetEagerExecutionAccepted() {
-			// The sweeper got to it first, and Temporal takes no reset into an eager task. Another movement gets the reset.
+		if what.name == resetting.name && w.startedEagerly(t) { // Another movement gets the reset.
 			again, what = what, nil
 		} else {
 			what.do(w, t)

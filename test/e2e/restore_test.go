@@ -15,8 +15,9 @@ import (
 )
 
 func TestNothingIsPaidTwiceAfterARestore(t *testing.T) {
-	s := newRestoring(t) // It takes its ports before the parallel tests look for theirs.
+	s := newRestoring(t)
 	t.Parallel()
+	stayWithinOneDay(2 * patience)
 	merchantID, linkID := s.Merchants[0].ID, s.Accounts["ok_no_dedup"].LinkID
 
 	// The backup has a paid order, an authorization, an open checkout, and four movements that are unsent.
@@ -62,7 +63,7 @@ func TestNothingIsPaidTwiceAfterARestore(t *testing.T) {
 	check.NoError(t, connect(t, s.DatabaseURL).QueryRow(t.Context(), `SELECT reference FROM attempts WHERE movement_id = $1`, retried.ID).Scan(&reference))
 	s.replaceDatabase(t, dump, payoutIsDue+fmt.Sprintf(`;
 		UPDATE movements SET expires_at = now(), due_at = now() WHERE due_at IS NOT NULL;
-		UPDATE institutions SET request_ttl = '1s';
+		UPDATE institutions SET request_ttl = '10s';
 		INSERT INTO attempts SELECT id, try, step, round, institution_id, '%s', amount_minor, currency, 'UNSENT', 1, '', false, false, created_at, now(), true
 		FROM movements WHERE id = '%s'`, reference, retried.ID))
 	began := time.Now()

@@ -114,6 +114,7 @@ func TestWhatTheBankLacksIsHeldOnceItsDoubtIsSettled(t *testing.T) {
 
 func TestReportsAddUpAndKeepUsersTextAsText(t *testing.T) {
 	t.Parallel()
+	stayWithinOneDay(patience)
 	root := admin(t)
 	m := merchant{createCaller(t, root, "merchant", object{"name": "=HYPERLINK(1)"}), newPayer(t), map[string]string{}}
 	m.amend(t, object{"fee_fixed_minor": 30})

@@ -63,13 +63,16 @@ func (s ownSandbox) testSaturation(t *testing.T, limited extraServe) {
 	expectOverloaded(t, send(t, through(limited, s.Merchant(0)), request))
 	response := send(t, s.Merchant(0), request)
 	check.Equal(t, "status", response.Status, http.StatusCreated)
+	for paid := 0; paid < waiting; { // How long the whole line takes depends on the machine.
+		paid = min(paid+window, waiting)
+		check.Eventually(t, patience, "more of the line to be paid", func() bool {
+			return direct.holds(t, `count(*) >= $2 FROM movements WHERE id = ANY($1) AND status = 'SUCCEEDED'`, older, paid)
+		})
+	}
 	newcomer := await(t, s.Merchant(0), decode[client.Movement](t, response).ID, "SUCCEEDED").ID
 	check.Equal(t, "the new payment overtook none but those that were under way with it", direct.holds(t, `
 		count(*) >= $3 FROM attempts WHERE movement_id = ANY($1) AND opened_at <= (SELECT opened_at FROM attempts WHERE movement_id = $2)`,
 		older, newcomer, waiting-window), true)
-	check.Eventually(t, patience, "all to be paid", func() bool {
-		return direct.holds(t, `bool_and(status = 'SUCCEEDED') FROM movements WHERE id = ANY($1)`, older)
-	})
 }
 
 func TestANewMovementGetsInLineWhileTemporalsQueueIsBehind(t *testing.T) {

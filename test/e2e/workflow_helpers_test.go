@@ -60,6 +60,13 @@ func (w workflow) awaitCompleted(t *testing.T) (runID string) {
 	return w.awaitStatus(t, enums.WORKFLOW_EXECUTION_STATUS_COMPLETED)
 }
 
+// startedEagerly reports whether a sweeper got to it before an API without a worker. Temporal takes no reset into such a task.
+func (w workflow) startedEagerly(t *testing.T) bool {
+	t.Helper()
+	run, _ := w.latest(t)
+	return w.history(t, run)[0].GetWorkflowExecutionStartedEventAttributes().GetEagerExecutionAccepted()
+}
+
 func (w workflow) history(t *testing.T, runID string) (events []*history.HistoryEvent) {
 	t.Helper()
 	for pages := w.temporal.GetWorkflowHistory(t.Context(), w.id, runID, false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); pages.HasNext(); {

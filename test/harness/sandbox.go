@@ -46,18 +46,18 @@ func Build(ctx context.Context) error {
 	return build.Run()
 }
 
-// Ranges of ports are handed out in turn, so that one that is not bound yet, or whose server is restarting, goes to nobody else.
+// Ports are handed out in turn, so that one that is not bound yet, or whose server is down on purpose, goes to nobody else.
 var (
-	firstRange  = rand.Int64N(portRanges)
-	rangesTaken atomic.Int64
+	firstPort  = rand.Int64N(portsToUse)
+	portsTaken atomic.Int64
 )
 
-const portRanges = 100
+const lowestPort, portsToUse = 10000, 20000
 
 // FreePorts returns the first of count free loopback ports, below those that the system hands out itself.
 func FreePorts(ctx context.Context, count int) int {
 	for {
-		first, free := 10000+200*int((firstRange+rangesTaken.Add(1))%portRanges), 0
+		first, free := lowestPort+int((firstPort+portsTaken.Add(int64(count))-int64(count))%portsToUse), 0
 		for ; free < count; free++ {
 			listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:"+strconv.Itoa(first+free))
 			if err != nil || listener.Close() != nil {

@@ -41,8 +41,8 @@ func main() {
 func run(flags options) (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	profiler := "127.0.0.1:" + strconv.Itoa(harness.FreePorts(ctx, 200)+199) // No sandbox listens on its last port.
-	dir, err := os.MkdirTemp(harness.Program(""), "soak-")                   // Not the temporary folder, which may be in memory.
+	profiler := "127.0.0.1:" + strconv.Itoa(harness.FreePorts(ctx, 1))
+	dir, err := os.MkdirTemp(harness.Program(""), "soak-") // Not the temporary folder, which may be in memory.
 	if err := errors.Join(err, os.Setenv("TALLYLINE_PROFILE_LISTEN", profiler)); err != nil {
 		return err
 	}
