@@ -119,6 +119,10 @@ func (r *run) callBank(name activityName) {
 		TaskQueue: queue(route.Institution), ScheduleToStartTimeout: queueTimeout, StartToCloseTimeout: activityTimeout, RetryPolicy: tryOnce,
 	})
 	r.take(workflow.ExecuteActivity(ctx, string(name), r.movement, route))
+	if r.next(movement.NextWait) {
+		// A reset replays that result, and may drop the signal that followed. A wait of days needs a fresh look.
+		r.step(checkDeadline)
+	}
 }
 
 func (r *run) index(key temporal.SearchAttributeKeyKeyword, value string) {
