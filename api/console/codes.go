@@ -53,7 +53,7 @@ var dictionary = []codeGroup{
 		{"UNCONFIRMED", "busy", "The bank has it, and waits for the payer."},
 		{"EXECUTED", "good", "The bank carried it out."},
 		{"DECLINED", "bad", "The bank will never carry it out."},
-		{"LAPSED", "bad", "It expired without reaching the bank."},
+		{"LAPSED", "bad", "It expired without reaching the bank, by the bank's word or two operators'."},
 	}},
 	{"outcome", "What evidence says", []code{
 		{"EXECUTED", "good", "The bank carried the request out."},

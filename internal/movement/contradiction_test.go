@@ -112,7 +112,7 @@ func TestWhichLateEvidenceHaltsATransfer(t *testing.T) {
 		"a declined credit was pending earlier": {Refused, says(FromWebhook, Pending, soon), false},
 		"another bank claims the credit":        {Lapsed, says(FromWebhook, Executed, soon, func(e *Evidence) { e.Institution = "other" }), false},
 		"the debit was for less":                {Done, says(FromStatement, Executed, soon, less), true},
-		"the debit is reversed":                 {Done, says(FromStatement, Declined, soon), true},
+		"the debit is reversed":                 {Done, says(FromStatement, Executed, soon, func(e *Evidence) { e.Amount.Minor = 0 }), true},
 		"the debit is confirmed too early":      {Done, says(FromWebhook, Executed, opened.Add(-time.Hour)), false},
 		"a query about the debit timed out":     {Done, says(FromQuery, NoAnswer, soon), false},
 	} {
@@ -127,11 +127,20 @@ func TestWhichLateEvidenceHaltsATransfer(t *testing.T) {
 	}
 }
 
+func TestAShortDebitOnAStatementStopsTheCreditThoughItComesFirst(t *testing.T) {
+	m := inFlight(func(a *Attempt) { a.State = InDoubt })
+	m.Kind, m.Status = Transfer, Unknown
+	m = after(t, transfer.Rules{}, m, says(FromStatement, Executed, soon, func(e *Evidence) { e.Amount.Minor-- }))
+	check.Equal(t, "if it is executed", after(t, transfer.Rules{}, m, says(FromWebhook, Executed, soon)).Failure, UnderReview)
+	check.Equal(t, "if it is declined", after(t, transfer.Rules{}, m, says(FromWebhook, Declined, soon)).Failure, InsufficientFunds)
+}
+
 func TestASignOfARequestThatOperatorsGaveUpStopsItsNextRound(t *testing.T) {
-	m := inFlight(func(a *Attempt) { a.Step, a.State = Credit, NotOnRecord })
+	m := inFlight(func(a *Attempt) { a.Step, a.State, a.ObservedAt = Credit, InDoubt, soon })
 	m.Kind, m.Step, m.Status = Payout, Credit, Unknown
 	m = after(t, payout.Rules{}, m, says(FromOperator, Declined, expired, func(e *Evidence) { e.Failure = NotExecuted }))
 	check.Equal(t, "next", m.Progress(expired).Next, NextSend)
+	check.Equal(t, "after a replay of what they knew", after(t, payout.Rules{}, m, says(FromReply, Pending, soon)).Status, Processing)
 	check.Equal(t, "failure", after(t, payout.Rules{}, m, says(FromWebhook, Pending, expired)).Failure, UnderReview)
 }
 

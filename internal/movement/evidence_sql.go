@@ -21,6 +21,7 @@ type newReview struct {
 	Movement
 	about      Attempt
 	reason     ReviewReason
+	evidence   id.Evidence
 	endangered id.Principal
 	openedAt   time.Time
 }
@@ -33,46 +34,44 @@ func (o *observations) record(m Movement, e Evidence, verdict Verdict, now time.
 	if !verdict.needsReview() || e.Source == FromStatement {
 		return
 	}
-	var endangered id.Principal
-	if verdict == ContradictsFinal {
-		endangered = m.endangers(e)
-	}
-	o.open(m, cmp.Or(m.AttemptWith(e.Reference), m.Attempt()), ReviewReason(verdict), endangered, now)
+	o.open(newReview{m, cmp.Or(m.AttemptWith(e.Reference), m.Attempt()), ReviewReason(verdict), e.ID, m.endangers(e, verdict), now})
 }
 
 func (*observations) Load(*pgx.Batch) {}
 
-// Write ignores conflicts, because a reset or a retry presents the same evidence again.
+// Write ignores evidence that it has already, which a reset or a retry presents again. New evidence against a merchant's
+// balance brings a dismissed item back.
 func (o *observations) Write(queries *pgx.Batch) {
+	var reviews database.Rows
+	for key, r := range o.reviews {
+		reviews.Add(id.NewReview(), key, r.reason, r.ID, cmp.Or(r.about.Institution, r.Institution), r.about.Reference,
+			r.StepAmount().Minor, r.Amount.Currency, r.endangered, r.openedAt, r.evidence)
+	}
+	reviews.Queue(queries, `
+		INSERT INTO review_items (id, key, reason, movement_id, institution_id, reference, amount_minor, currency, merchant_id, opened_at, updated_at)
+		SELECT id, key, reason, movement_id, institution_id, reference, amount_minor, currency, merchant_id, opened_at, opened_at
+		FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[], $7::bigint[], $8::text[], $9::text[], $10::timestamptz[], $11::text[])
+			item (id, key, reason, movement_id, institution_id, reference, amount_minor, currency, merchant_id, opened_at, evidence_id)
+		WHERE (SELECT true FROM evidence e WHERE (e.movement_id, e.id) = (item.movement_id, item.evidence_id)) IS NULL
+		ON CONFLICT (key) DO UPDATE SET status = 'MANUAL_REVIEW', status_version = review_items.status_version + 1, updated_at = excluded.updated_at,
+			merchant_id = greatest(review_items.merchant_id, excluded.merchant_id)
+		WHERE review_items.status = 'CLEARED' OR (excluded.merchant_id <> '' AND (review_items.merchant_id = '' OR review_items.status = 'RESOLVED'))`)
 	o.evidence.Queue(queries, `
 		INSERT INTO evidence (movement_id, id, institution_id, source, outcome, reference,
 			amount_minor, currency, detail, observed_at, verdict, recorded_at)
 		SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[],
 			$7::bigint[], $8::text[], $9::text[], $10::timestamptz[], $11::text[], $12::timestamptz[])
 		ON CONFLICT DO NOTHING`)
-	var reviews database.Rows
-	for key, r := range o.reviews {
-		reviews.Add(id.NewReview(), key, r.reason, r.ID, cmp.Or(r.about.Institution, r.Institution), r.about.Reference,
-			r.StepAmount().Minor, r.Amount.Currency, r.endangered, r.openedAt)
-	}
-	reviews.Queue(queries, `
-		INSERT INTO review_items (id, key, reason, movement_id, institution_id, reference, amount_minor, currency, merchant_id, opened_at, updated_at)
-		SELECT *, opened_at FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[], $7::bigint[], $8::text[], $9::text[], $10::timestamptz[])
-			item (id, key, reason, movement_id, institution_id, reference, amount_minor, currency, merchant_id, opened_at)
-		ON CONFLICT (key) DO UPDATE SET status = 'MANUAL_REVIEW', status_version = review_items.status_version + 1, updated_at = excluded.updated_at,
-			merchant_id = greatest(review_items.merchant_id, excluded.merchant_id)
-		WHERE review_items.status = 'CLEARED' OR (review_items.merchant_id = '' AND excluded.merchant_id <> '')`)
 	o.answered.Queue(queries, `
 		UPDATE review_items SET status = 'CLEARED', status_version = status_version + 1, updated_at = now()
 		WHERE key = ANY($1::text[]) AND status <> 'RESOLVED'`)
 }
 
-func (o *observations) open(m Movement, about Attempt, reason ReviewReason, endangered id.Principal, now time.Time) {
-	key := reviewKey(m, reason)
+func (o *observations) open(r newReview) {
 	if o.reviews == nil {
 		o.reviews = map[string]newReview{}
 	}
-	if o.reviews[key].endangered == "" {
-		o.reviews[key] = newReview{m, about, reason, endangered, now}
+	if key := reviewKey(r.Movement, r.reason); o.reviews[key].endangered == "" {
+		o.reviews[key] = r
 	}
 }

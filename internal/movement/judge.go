@@ -18,7 +18,7 @@ var outcomesBySource = map[Source][]Outcome{
 	FromReply:     {Executed, Declined, Pending, AwaitingPayer, NoAnswer, NotSent, TokenRejected},
 	FromQuery:     {Executed, Declined, Pending, AwaitingPayer, NoAnswer, NoRecord},
 	FromWebhook:   {Executed, Declined, Pending, AwaitingPayer},
-	FromStatement: {Executed, Declined},
+	FromStatement: {Executed},
 	FromOperator:  {Executed, Declined},
 }
 
@@ -87,6 +87,8 @@ func (a Attempt) weigh(e Evidence, now time.Time) (Attempt, Verdict) {
 
 func (a Attempt) compareWithConclusion(e Evidence) Verdict {
 	switch {
+	case e.Outcome != Executed && e.Outcome != Declined && !e.ObservedAt.After(a.ObservedAt):
+		return Stale // Operators knew of it when they gave the request up.
 	case a.State == Lapsed && e.Outcome.claimsRequest():
 		return ContradictsFinal
 	case e.Outcome != Executed && e.Outcome != Declined:

@@ -36,7 +36,7 @@ func reviewKey(m Movement, reason ReviewReason) string {
 
 // OpenReview asks for a person to look at a movement. Call it from a decision's Change.
 func OpenReview(b *sequencer.Batch, m Movement, reason ReviewReason) {
-	sequencer.Use[observations](b).open(m, m.Attempt(), reason, "", b.Now)
+	sequencer.Use[observations](b).open(newReview{Movement: m, about: m.Attempt(), reason: reason, openedAt: b.Now})
 }
 
 // OpenReviewOfOwed is OpenReview for a movement that has failed with a payer's money in transit.
@@ -46,15 +46,6 @@ func OpenReviewOfOwed(b *sequencer.Batch, m Movement) {
 	} else {
 		OpenReview(b, m, NotReturned)
 	}
-}
-
-// endangers returns the merchant, if any, whose balance is too high if evidence that contradicts a final status is right.
-func (m Movement) endangers(e Evidence) id.Principal {
-	paidAfterAll := (m.Kind == Refund || m.Kind == Payout) && e.Outcome == Executed
-	if paidAfterAll || (m.Kind == Payment && e.Outcome == Declined && m.AttemptWith(e.Reference).Booked() > 0) {
-		return m.Owner
-	}
-	return ""
 }
 
 // ReviewUnknown opens a review item for each UNKNOWN movement whose request went to an institution before a

@@ -52,6 +52,7 @@ func Transition(rules Rules, m Movement, e Evidence, now time.Time) (Change, Ver
 	}
 
 	next := m.withAttempt(after)
+	next.Contradicted = m.Contradicted || m.lacksCover(e, verdict)
 	if before.State == Sent && !before.Resent && after.State != Unsent {
 		next.Waits = 0 // However long it waited to be sent, the first query comes soon.
 	}

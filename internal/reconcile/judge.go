@@ -80,7 +80,7 @@ type verdict struct {
 	// undecided says that there is no finding yet, and waits that another statement can change it.
 	undecided, waits bool
 	// evidence is for a request that we do not have as executed, and repairs says that it will settle that.
-	// It is also for a transfer's debit that falls short, so that nothing more is sent on its strength.
+	// It is also for a transfer's debit that is booked short or reversed, so that nothing more is sent on its strength.
 	evidence *movement.Evidence
 	repairs  bool
 }
@@ -203,10 +203,8 @@ func (j judge) known(m matter, r request) (v verdict) {
 	default:
 		differs(review.AmountDiffers, "We have %s, but the bank has %s.", flow, l)
 	}
-	if v.Reason != "" && r.transferring && r.Step == movement.Debit && r.State == movement.Done && v.Bank < v.Ledger {
-		if v.evidence = j.evidence(r, m.latest(), l.net); l.net <= 0 {
-			v.evidence.Outcome, v.evidence.Amount = movement.Declined, r.Amount
-		}
+	if r.transferring && r.Step == movement.Debit && len(l.booked) > 0 && l.net < flow.Minor && !v.undecided {
+		v.evidence = j.evidence(r, m.latest(), l.net)
 	}
 	return v
 }

@@ -38,7 +38,7 @@ func Record(b *sequencer.Batch, f Finding, newID id.Review) (d sequencer.Decisio
 	agreed := item.Reason == "" || (item.gap() == 0 && item.Adjusted != 0)
 
 	switch {
-	case !before.Status.Open() && (item.Reason == "" || (agreed && sameAmounts)),
+	case !before.Status.Open() && agreed && (sameAmounts || (item.Reason == "" && before.Status != Resolved)),
 		sameAmounts && (before.Status == Resolved || (before.Status.Open() && item.Facts == before.Facts)):
 		return d
 	case f.BookTo != "" && item.gap() != 0:

@@ -105,6 +105,9 @@ func TestADismissedContradictionReturnsWhenALapsedPayoutIsExecuted(t *testing.T)
 	b.claim(t, "executed", reference, 3000)
 	b.awaitItem(t, "CONTRADICTS_FINAL_STATUS", 3000)
 	b.shop.expectAvailable(t, 3990, 3000)
+	call[resolved](t, b.operator, resolution(object{"action": "DISMISS"}, b.awaitItem(t, "CONTRADICTS_FINAL_STATUS", 3000)))
+	b.claim(t, "executed", reference, 3000)
+	b.awaitItem(t, "CONTRADICTS_FINAL_STATUS", 3000)
 }
 
 func TestARepaidDuplicateThatTheBankDropsIsNotTheMerchantsLoss(t *testing.T) {
@@ -165,14 +168,25 @@ func TestADebitThatTheStatementDoesNotBearOutStopsTheCredit(t *testing.T) {
 	check.NoError(t, payees.SetFaults(bank.Faults{Down: true}))
 	reversed, short, sound := b.transfer(t, payees, "ok_no_dedup", 2000), b.transfer(t, payees, "ok_no_dedup", 2001), b.transfer(t, payees, "ok_no_dedup", 2002)
 	debitOf := func(m client.Movement) string { return awaitReference(t, m.ID, "debit", "EXECUTED") }
-	b.plant(t, bank.StatementFaults{Reversed: []string{debitOf(reversed)}, AmountsMinor: map[string]int64{debitOf(short): 1900}})
-	debitOf(sound)
+	b.plant(t, bank.StatementFaults{
+		Reversed: []string{debitOf(reversed)}, AmountsMinor: map[string]int64{debitOf(short): 1900}, Pending: []string{debitOf(sound)},
+	})
 	b.reconcile(t)
 	for _, m := range []client.Movement{reversed, short} {
 		check.Equal(t, "failure", await(t, b.shop.payer.Client, m.ID, "FAILED").FailureCode, "UNDER_REVIEW")
 	}
 	check.NoError(t, payees.SetFaults(bank.Faults{}))
 	await(t, b.shop.payer.Client, sound.ID, "SUCCEEDED")
+
+	// A corrected statement lets the payer be repaid, even if its difference was dismissed.
+	call[resolved](t, b.operator, resolution(object{"action": "DISMISS"}, b.open(t)[debitOf(short)]))
+	owed := itemsOf(t, "reason=DELIVERY_IN_DOUBT&movement_id="+short.ID)[0]
+	expectText(t, problemOf(t, "REPAY_PAYER", owed), "no longer with us")
+	b.plant(t, bank.StatementFaults{})
+	b.reconcile(t)
+	await(t, b.operator, resolve(t, object{"action": "REPAY_PAYER"}, owed).Effects[0].Repayment, "SUCCEEDED")
+	check.Equal(t, "the payer's transfer", get[object](t, b.shop.payer.Client, pathOf(short.ID))["amount_owed_minor"], any(0.0))
+	sitAt(t, box.APIURL, box.Operators[0].Username, box.Operators[0].Password).open("/movements/" + reversed.ID)
 }
 
 func TestADebitTakenBackWhileTheCreditIsUnderWayStopsTheNextCredit(t *testing.T) {
