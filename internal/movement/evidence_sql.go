@@ -34,7 +34,10 @@ func (o *observations) record(m Movement, e Evidence, verdict Verdict, now time.
 	if !verdict.needsReview() || e.Source == FromStatement {
 		return
 	}
-	o.open(newReview{m, cmp.Or(m.AttemptWith(e.Reference), m.Attempt()), ReviewReason(verdict), e.ID, m.endangers(e, verdict), now})
+	o.open(newReview{
+		Movement: m, about: cmp.Or(m.AttemptWith(e.Reference), m.Attempt()), reason: ReviewReason(verdict),
+		evidence: e.ID, endangered: m.endangers(e, verdict), openedAt: now,
+	})
 }
 
 func (*observations) Load(*pgx.Batch) {}

@@ -87,9 +87,7 @@ func (a Attempt) weigh(e Evidence, now time.Time) (Attempt, Verdict) {
 
 func (a Attempt) compareWithConclusion(e Evidence) Verdict {
 	switch {
-	case e.Outcome != Executed && e.Outcome != Declined && !e.ObservedAt.After(a.ObservedAt):
-		return Stale // Operators knew of it when they gave the request up.
-	case a.State == Lapsed && e.Outcome.claimsRequest():
+	case a.State == Lapsed && e.Outcome.claimsRequest() && e.ObservedAt.After(a.ObservedAt): // Operators knew of an older word.
 		return ContradictsFinal
 	case e.Outcome != Executed && e.Outcome != Declined:
 		return Stale
