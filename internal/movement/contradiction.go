@@ -1,10 +1,6 @@
 package movement
 
-import (
-	"time"
-
-	"github.com/tallyline/tallyline/internal/id"
-)
+import "github.com/tallyline/tallyline/internal/id"
 
 // underminedBy reports whether evidence about a request whose step is over takes away the ground of the later
 // steps: their money would move twice, or without cover. Evidence that we refuse for its amount or time does too.
@@ -30,7 +26,7 @@ func (m Movement) startsTransfer() bool {
 // endangers returns the merchant, if any, whose balance is too high if evidence against a request whose step is over is right.
 func (m Movement) endangers(e Evidence, verdict Verdict) id.Principal {
 	a := m.AttemptWith(e.Reference)
-	if a.State == "" || (m.inHand(a) && !m.Status.Final()) || !a.underminedBy(e, verdict) {
+	if a.State == "" || !m.isPast(a) || !a.underminedBy(e, verdict) {
 		return ""
 	}
 	// A failure has freed the amount, so a request that may yet be paid out is enough.
@@ -50,7 +46,6 @@ func (m Movement) haltIfContradicted() Movement {
 	case attempt.State.NothingSent() || attempt.State.Concluded():
 		return m.Fail(Failed, UnderReview)
 	default:
-		attempt.ResendUntil = time.Time{}
-		return m.withAttempt(attempt)
+		return m.withoutResend()
 	}
 }

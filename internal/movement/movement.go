@@ -227,6 +227,11 @@ func (m Movement) inHand(a Attempt) bool {
 	return a.Try == m.Try && a.Step == m.Step && a.Round == m.Round
 }
 
+// isPast reports whether the movement has ended, or has moved on from the attempt's step.
+func (m Movement) isPast(a Attempt) bool {
+	return m.Status.Final() || !m.inHand(a)
+}
+
 // Attempt returns the attempt at the step in hand. Its State is "" if there is none.
 func (m Movement) Attempt() Attempt {
 	return m.findAttempt(m.inHand)
@@ -255,4 +260,11 @@ func (m Movement) withAttempt(attempt Attempt) Movement {
 	others := slices.DeleteFunc(slices.Clone(m.Attempts), func(a Attempt) bool { return a.Reference == attempt.Reference })
 	m.Attempts = slices.Insert(others, len(others), attempt)
 	return m
+}
+
+// withoutResend returns a copy whose request under way is not sent again.
+func (m Movement) withoutResend() Movement {
+	attempt := m.Attempt()
+	attempt.ResendUntil = time.Time{}
+	return m.withAttempt(attempt)
 }

@@ -77,8 +77,7 @@ func (e *Engine) stop(b *sequencer.Batch, m Movement, passes stopRule) (Movement
 		return rules.Conclude(m, failure, b.Now), true
 	}
 	// The first send may yet arrive, so nothing can be claimed. It is only not sent again.
-	attempt.ResendUntil = time.Time{}
-	return m.withAttempt(attempt), true
+	return m.withoutResend(), true
 }
 
 // Opening is the outcome of asking for permission to send.

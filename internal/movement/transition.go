@@ -37,7 +37,7 @@ func Transition(rules Rules, m Movement, e Evidence, now time.Time) (Change, Ver
 		return Change{Before: m, After: m}, WrongReference, nil
 	}
 	after, verdict := before.judge(e, now)
-	if m.Status.Final() || !m.inHand(before) {
+	if m.isPast(before) {
 		// The step is over, perhaps given up as never sent. A final status stands whatever comes later.
 		if !before.State.Concluded() && (after.State == Done || after.State.atBank()) {
 			verdict = ContradictsFinal

@@ -42,10 +42,11 @@ func (s *Service) requests(ctx context.Context, institution id.Institution, refe
 	}
 	rows, _ := s.DB.Query(ctx, `
 		SELECT a.reference, a.step, a.amount_minor, a.currency, a.state, a.opened_at, a.executed_at, a.movement_id,
-		       coalesce((SELECT owner_id FROM movements WHERE id = a.movement_id AND kind IN ('payment_intent', 'refund', 'payout')), ''),
-		       coalesce((SELECT kind = 'transfer' AND due_at IS NOT NULL FROM movements WHERE id = a.movement_id), false)
+		       CASE WHEN m.kind IN ('payment_intent', 'refund', 'payout') THEN m.owner_id::text ELSE '' END,
+		       coalesce(m.kind = 'transfer' AND m.due_at IS NOT NULL, false)
 		FROM unnest($2::text[]) wanted (reference),
-		     LATERAL (SELECT * FROM attempts WHERE institution_id = $1 AND reference = wanted.reference LIMIT 1) a`, institution, references)
+		     LATERAL (SELECT * FROM attempts WHERE institution_id = $1 AND reference = wanted.reference LIMIT 1) a
+		     LEFT JOIN LATERAL (SELECT kind, owner_id, due_at FROM movements WHERE id = a.movement_id LIMIT 1) m ON true`, institution, references)
 	var r request
 	targets := []any{
 		&r.Reference, &r.Step, &r.Amount.Minor, &r.Amount.Currency, &r.State, &r.OpenedAt, (*zeronull.Timestamptz)(&r.ExecutedAt),

@@ -114,7 +114,6 @@ func (r *rig) try(t *testing.T, op operation, stage int, what *disturbance) []st
 	w, run := workflowOf(movementID), ""
 	if what != nil {
 		r.drive(t, op, movementID, s, func(client.Movement) bool { return len(s.soFar()) >= stage })
-		run, _ = w.latest(t)
 		if what.name == resetting.name && w.startedEagerly(t) { // Another movement gets the reset.
 			again, what = what, nil
 		} else {
