@@ -5,7 +5,7 @@ go 1.27.0
 require (
 	github.com/alecthomas/kong v1.17.0
 	github.com/bojanz/currency v1.5.1
-	github.com/chromedp/chromedp v0.25.0
+	github.com/chromedp/chromedp v0.25.2
 	github.com/danielgtaylor/huma/v2 v2.42.0
 	github.com/gin-gonic/gin v1.13.0
 	github.com/golang-jwt/jwt/v5 v5.5.0
