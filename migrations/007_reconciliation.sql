@@ -24,6 +24,8 @@ CREATE TABLE review_items (
     detail         text NOT NULL DEFAULT '',
     merchant_id    identifier NOT NULL DEFAULT '',
     held_minor     bigint NOT NULL DEFAULT 0,
+    -- A bank's contradiction has opened it, and its hold has yet to be posted.
+    awaits_hold    boolean NOT NULL DEFAULT false,
     -- Its postings are numbered. An open hold is always the last one's.
     postings       integer NOT NULL DEFAULT 0,
     resolution_id  identifier NOT NULL DEFAULT '',
@@ -32,6 +34,7 @@ CREATE TABLE review_items (
     CONSTRAINT review_items_hold_while_open CHECK (held_minor = 0 OR status IN ('MANUAL_REVIEW', 'AWAITING_APPROVAL'))
 );
 CREATE INDEX review_items_open ON review_items (id) WHERE status IN ('MANUAL_REVIEW', 'AWAITING_APPROVAL');
+CREATE INDEX review_items_awaiting_hold ON review_items (merchant_id) WHERE awaits_hold;
 CREATE INDEX review_items_by_day ON review_items (institution_id, day, id) WHERE day IS NOT NULL;
 CREATE INDEX review_items_by_movement ON review_items (movement_id, id);
 CREATE TRIGGER keep BEFORE DELETE OR TRUNCATE ON review_items EXECUTE FUNCTION refuse_change();

@@ -16,7 +16,7 @@ import (
 func Available(b *sequencer.Batch, merchant id.Principal, currency money.Currency) money.Minor {
 	own := b.Balance(ledger.Account{Kind: ledger.Merchant, Owner: string(merchant), Currency: currency})
 	doubtful := b.Balance(ledger.Account{Kind: ledger.Doubt, Owner: string(merchant), Currency: currency})
-	return max(0, own.Available()-doubtful.Held)
+	return max(0, own.Available()-doubtful.Held-movement.AwaitingHold(b, merchant, currency))
 }
 
 // Reserve returns m ready to be sent, if its merchant can spend its amount and still keep reserve.

@@ -30,13 +30,15 @@ func (o *observations) record(m Movement, e Evidence, verdict Verdict, now time.
 	o.evidence.Add(m.ID, e.ID, e.Institution, e.Source, e.Outcome, cmp.Or(e.Echo, e.Reference),
 		database.NullIfZero(e.Amount.Minor), database.NullIfZero(e.Amount.Currency),
 		database.NullIfZero(cmp.Or(e.Detail, string(e.Failure))), e.ObservedAt, verdict, now)
-	// Reconciliation opens its own item for a statement's line, with the amounts.
-	if !verdict.needsReview() || e.Source == FromStatement {
+	endangered := m.endangers(e, verdict)
+	// Reconciliation opens its own item for a statement's line, with the amounts. That is too late where the line
+	// halts a movement, and so frees what it had held.
+	if !verdict.needsReview() || (e.Source == FromStatement && (endangered == "" || m.Status.Final())) {
 		return
 	}
 	o.open(newReview{
 		Movement: m, about: cmp.Or(m.AttemptWith(e.Reference), m.Attempt()), reason: ReviewReason(verdict),
-		evidence: e.ID, endangered: m.endangers(e, verdict), openedAt: now,
+		evidence: e.ID, endangered: endangered, openedAt: now,
 	})
 }
 
@@ -51,13 +53,13 @@ func (o *observations) Write(queries *pgx.Batch) {
 			r.StepAmount().Minor, r.Amount.Currency, r.endangered, r.openedAt, r.evidence)
 	}
 	reviews.Queue(queries, `
-		INSERT INTO review_items (id, key, reason, movement_id, institution_id, reference, amount_minor, currency, merchant_id, opened_at, updated_at)
-		SELECT id, key, reason, movement_id, institution_id, reference, amount_minor, currency, merchant_id, opened_at, opened_at
+		INSERT INTO review_items (id, key, reason, movement_id, institution_id, reference, amount_minor, currency, merchant_id, opened_at, updated_at, awaits_hold)
+		SELECT id, key, reason, movement_id, institution_id, reference, amount_minor, currency, merchant_id, opened_at, opened_at, merchant_id <> ''
 		FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[], $7::bigint[], $8::text[], $9::text[], $10::timestamptz[], $11::text[])
 			item (id, key, reason, movement_id, institution_id, reference, amount_minor, currency, merchant_id, opened_at, evidence_id)
 		WHERE (SELECT true FROM evidence e WHERE (e.movement_id, e.id) = (item.movement_id, item.evidence_id)) IS NULL
 		ON CONFLICT (key) DO UPDATE SET status = 'MANUAL_REVIEW', status_version = review_items.status_version + 1, updated_at = excluded.updated_at,
-			merchant_id = greatest(review_items.merchant_id, excluded.merchant_id)
+			merchant_id = greatest(review_items.merchant_id, excluded.merchant_id), awaits_hold = excluded.awaits_hold
 		WHERE review_items.status = 'CLEARED' OR (excluded.merchant_id <> '' AND (review_items.merchant_id = '' OR review_items.status = 'RESOLVED'))`)
 	o.evidence.Queue(queries, `
 		INSERT INTO evidence (movement_id, id, institution_id, source, outcome, reference,

@@ -22,6 +22,14 @@ func TestWhatAHaltFreesIsHeldWhileTheBankClaimsTheRequest(t *testing.T) {
 	check.Equal(t, "one that has its own hold", unknown.endangers(Evidence{Outcome: Executed, Reference: "REF"}, WrongAmount), "")
 }
 
+func TestAStatementOpensAnItemOnlyWhereItHaltsAPayout(t *testing.T) {
+	for status, items := range map[Status]int{Processing: 1, Failed: 0, Succeeded: 0} {
+		var batch observations
+		batch.record(lapsedPayout(status), Evidence{Source: FromStatement, Outcome: Executed, Reference: "REF"}, ContradictsFinal, time.Time{})
+		check.Equal(t, string(status), len(batch.reviews), items)
+	}
+}
+
 func TestOneBatchKeepsTheMerchantOfEitherContradiction(t *testing.T) {
 	payout := lapsedPayout(Succeeded)
 	for _, outcomes := range [][]Outcome{{Pending, Executed}, {Executed, Pending}} {

@@ -79,6 +79,7 @@ type ReviewItem struct { //nolint:revive // The name is also the OpenAPI schema'
 	key        Key
 	postings   int
 	toMerchant money.Minor
+	awaitsHold bool
 	// covered is how much of a contradiction the statements' differences account for. It is not stored.
 	covered money.Minor
 }
@@ -152,7 +153,7 @@ func (i ReviewItem) adjusting(against ledger.Account) (ReviewItem, []ledger.Leg)
 // become returns the item's next version, and the posting, if any, that has the legs and brings its hold into
 // line. While it is open, the merchant cannot withdraw what the bank lacks.
 func (i ReviewItem) become(status Status, now time.Time, legs ...ledger.Leg) (ReviewItem, *ledger.Posting) {
-	i.Status, i.Version, i.UpdatedAt = status, i.Version+1, now
+	i.Status, i.Version, i.UpdatedAt, i.awaitsHold = status, i.Version+1, now, false
 	var held money.Minor
 	if status.Open() {
 		held = i.atRisk()

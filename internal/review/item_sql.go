@@ -26,6 +26,7 @@ var itemState = database.Columns[ReviewItem]{
 	database.Col("movement_id", "text", func(i *ReviewItem) any { return &i.Movement }),
 	database.Col("merchant_id", "text", func(i *ReviewItem) any { return &i.Merchant }),
 	database.Col("held_minor", "bigint", func(i *ReviewItem) any { return &i.Held }),
+	database.Col("awaits_hold", "boolean", func(i *ReviewItem) any { return &i.awaitsHold }),
 	database.Col("postings", "integer", func(i *ReviewItem) any { return &i.postings }),
 	database.Col("resolution_id", "text", func(i *ReviewItem) any { return &i.Resolution }),
 	database.Col("updated_at", "timestamptz", func(i *ReviewItem) any { return &i.UpdatedAt }),

@@ -203,3 +203,18 @@ func TestADebitTakenBackWhileTheCreditIsUnderWayStopsTheNextCredit(t *testing.T)
 	check.Equal(t, "failure", await(t, b.shop.payer.Client, transfer.ID, "FAILED").FailureCode, "UNDER_REVIEW")
 	check.Equal(t, "the credits", pgtest.Value[string](t, db, `SELECT string_agg(DISTINCT state, ' ') FROM attempts WHERE (movement_id, step) = ($1, 'credit')`, transfer.ID), "LAPSED")
 }
+
+func TestWhatABankTakesBackCannotBeWithdrawnBeforeItsHoldIsPosted(t *testing.T) {
+	t.Parallel()
+	b := newOwnBank(t, "cedar", time.Time{})
+	b.shop.amend(t, object{"payout_account": object{"institution": b.institution, "account_number": box.Accounts["ok_no_dedup"].AccountNumber}})
+	b.sell(t, "ok_no_dedup", 10_000, "SUCCEEDED")
+	recalled := b.sell(t, "ok_no_dedup", 4000, "SUCCEEDED")
+	b.claim(t, "declined", recalled.reference, 4000)
+	check.Eventually(t, patience, "the claim to be applied", func() bool {
+		return pgtest.Value[bool](t, db, `SELECT EXISTS (SELECT FROM review_items WHERE movement_id = $1)`, recalled.ID)
+	})
+	expectProblem(t, send(t, b.shop.Client, posting("/v1/payouts", object{"currency": "KRW", "amount_minor": 9981})), http.StatusConflict, "INSUFFICIENT_BALANCE", "amount_minor")
+	b.awaitItem(t, "CONTRADICTS_FINAL_STATUS", 4000)
+	check.Equal(t, "the rest, with the doubt counted once", move(t, b.shop.Client, "payouts", object{"currency": "KRW"}).AmountMinor, 9980)
+}
